@@ -1,0 +1,1 @@
+"""Where model-written code runs: the process and Docker back ends, and the guest inside them."""

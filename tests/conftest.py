@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own home, and no real key or endpoint within reach."""
+    monkeypatch.setenv("TTHE_HOME", str(tmp_path / "home"))
+    for provider in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.setenv(f"{provider}_API_KEY", "dummy-key-for-tests")
+        monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
+    monkeypatch.delenv("ANTHROPIC_AUTH_TOKEN", raising=False)
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    return Path(os.environ["TTHE_REFERENCE_DATA"]).resolve()
+
+
+def pytest_runtest_setup(item):
+    # Docker tests never fall back to the machine's own engine.
+    needs = {"docker": "DOCKER_HOST", "reference": "TTHE_REFERENCE_DATA"}
+    for marker, variable in needs.items():
+        if item.get_closest_marker(marker) and not os.environ.get(variable):
+            pytest.skip(f"{variable} is not set")

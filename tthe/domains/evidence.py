@@ -1,0 +1,44 @@
+"""What a domain can say about an answer without labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+from tthe.values import Json
+
+FAILED = "failed"
+"""The outcome of every answer that is missing or is sure to be wrong, such as an SQL error."""
+
+
+class Outcome(BaseModel):
+    """What an answer does when it is carried out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    key: str
+    """Two answers have the same outcome when their keys are equal."""
+    shown: str = ""
+    """A short account for agents. It holds no time, temporary path or comment of the answer's."""
+    data: Json = None
+    """Whatever the domain's `signals` and `difference` need later. It is stored, so bound it."""
+
+
+class Signal(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    passed: bool | None
+    """None: it cannot be checked for this answer, which is not a failure."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Option:
+    """One of the distinct outcomes on a task, with an answer that has it."""
+
+    answer: str
+    outcome: Outcome
+    signals: Sequence[Signal]
+    support: float = 0.0
+    """The share of independent candidates that reached it. No model is shown this."""

@@ -1,0 +1,1 @@
+"""Reaching the frozen model: providers, the reply cache, retries and the budget."""

@@ -1,0 +1,1 @@
+"""The only code that reads gold. Nothing that evolves a harness may import it."""

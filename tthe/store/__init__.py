@@ -1,0 +1,1 @@
+"""The write-once store: content-addressed files, recorded results and Parquet tables."""

@@ -1,0 +1,45 @@
+"""A task, and the raw record that it is split from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tthe.values import Json, digest
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a harness, a proposer or a judge may know of a task. It has no field for gold."""
+
+    id: str
+    prompt: str
+    fields: Mapping[str, Json] = field(default_factory=dict)
+    group: str | None = None
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.id, self.prompt, dict(self.fields), self.group)
+
+
+@dataclass(frozen=True)
+class Record:
+    """One row of a task file, gold included, under the names that its layout gives."""
+
+    id: str
+    where: str
+    """For error messages: "row 7 of tasks.csv"."""
+    values: Mapping[str, Json]
+    layout: str = "plain"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A benchmark's own file format. It applies when a file has all the `required` columns.
+
+    Both mappings go from the name in `Record.values` to the file's column, which is dotted where
+    it is nested (`metadata.problem_id`). The name `id` gives the task's id.
+    """
+
+    name: str
+    required: Mapping[str, str]
+    optional: Mapping[str, str] = field(default_factory=dict)
