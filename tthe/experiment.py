@@ -102,6 +102,8 @@ class BudgetSettings(Section):
     dollars: float | None = Field(None, ge=0)
     prices: PriceSettings | None = None
     grader_tokens: int = Field(5_000_000, ge=0)
+    account: str | None = Field(None, pattern=NAME_PATTERN)
+    """Experiments with one account share one budget and one concurrency limit."""
 
 
 class SandboxSettings(Section):

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
+from tthe.errors import TtheError
 from tthe.values import Json
 
 
@@ -36,16 +37,26 @@ class Tool:
             part.pop("title", None)
         return {"name": self.name, "description": self.description, "input_schema": schema}
 
-    def call(self, positional: Sequence[Json] = (), named: dict[str, Json] | None = None) -> Json:
+    def bind(self, positional: Sequence[Json], named: dict[str, Json]) -> dict[str, Json]:
+        """The arguments by name, so that two spellings of one call are recorded as one."""
         try:
-            bound = inspect.signature(self.function).bind(*positional, **(named or {}))
-            arguments = self._arguments().model_validate(bound.arguments)
+            return dict(inspect.signature(self.function).bind(*positional, **named).arguments)
         except TypeError as error:
             raise ToolError(f"{self.name}: {error}") from None
+
+    def call(self, positional: Sequence[Json] = (), named: dict[str, Json] | None = None) -> Json:
+        """The result as JSON. A failure inside the tool is a value: `{"error": ...}`."""
+        try:
+            arguments = self._arguments().model_validate(self.bind(positional, named or {}))
         except ValidationError as error:
             raise ToolError(f"{self.name}: {problems(error)}") from None
         values = {key: getattr(arguments, field) for field, key in self._names().items()}
-        return to_jsonable_python(self.function(**values), fallback=str)
+        try:
+            return to_jsonable_python(self.function(**values), fallback=str)
+        except (ToolError, TtheError):
+            raise
+        except Exception as error:
+            return {"error": f"{type(error).__name__}: {error}"}
 
     def _names(self) -> dict[str, str]:
         return {name: str(field.alias) for name, field in self._arguments().model_fields.items()}

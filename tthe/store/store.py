@@ -1,0 +1,68 @@
+"""The store as the rest of the product sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from tthe.errors import CheckFailed
+from tthe.store.files import Blobs, open_files
+from tthe.store.rows import Commit
+from tthe.store.tables import R, Revisions, Table
+
+
+def batch_key(batch: int) -> str:
+    """Padded, since Dagster orders a backfill's partitions as text."""
+    return f"{batch:05}"
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.files = open_files(url)
+        self.harnesses = Blobs(self.files, "harnesses", ".py")
+        self.traces = Blobs(self.files, "traces", ".json")
+        self.transcripts = Blobs(self.files, "transcripts", ".json")
+
+    def partition(self, experiment: str, batch: int) -> "Partition":
+        return Partition(self, experiment, batch)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The tables of one batch of one experiment."""
+
+    store: Store
+    experiment: str
+    batch: int
+    pins: dict[str, str] = field(default_factory=dict, compare=False)
+
+    def as_of(self, commit: Commit) -> "Partition":
+        """Reads the revisions that `commit` rests on, whatever was written since."""
+        return replace(self, pins={pin.table: pin.file for pin in commit.evidence})
+
+    def revisions(self, table: Table[R]) -> Revisions:
+        place = f"experiment={self.experiment}/batch={batch_key(self.batch)}"
+        return Revisions(self.store.files, f"{table.area}/{table.name}/{place}", ".parquet")
+
+    def file(self, table: Table[R]) -> str | None:
+        return self.pins.get(table.name) or self.revisions(table).latest()
+
+    def write(self, table: Table[R], items: Sequence[R]) -> None:
+        self.revisions(table).add(table.encode(items))
+
+    def find(self, table: Table[R]) -> list[R] | None:
+        name = self.file(table)
+        return None if name is None else list(_decoded(self, table, name))
+
+    def read(self, table: Table[R]) -> list[R]:
+        items = self.find(table)
+        if items is None:
+            raise CheckFailed(f"Batch {self.batch} of `{self.experiment}` has no {table.name} yet.")
+        return items
+
+    def one(self, table: Table[R]) -> R:
+        return self.read(table)[0]
+
+
+@lru_cache(maxsize=1024)
+def _decoded(partition: Partition, table: Table[R], name: str) -> list[R]:
+    return table.decode(partition.revisions(table).get(name))
