@@ -1,0 +1,289 @@
+"""The Docker engine: confined containers that end with this process, and cached images."""
+
+import contextlib
+import io
+import os
+import socket
+import struct
+import tarfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, BuildError, DockerException, ImageNotFound
+from docker.types import LogConfig, Ulimit
+from filelock import FileLock
+from urllib3.exceptions import HTTPError
+
+from tthe.concurrency import WIDTH
+from tthe.errors import BadInput, Outage
+from tthe.home import cache_folder
+from tthe.values import digest, sha256
+
+NOBODY = "65534:65534"
+STDOUT, STDERR = 1, 2
+OWNER_LABEL = "tthe.owner"
+BUILD_MEMORY_MB = 8192
+
+# requests' errors are OSErrors.
+_FAILURES = (DockerException, HTTPError, OSError)
+_FRAME_HEADER = struct.Struct(">BxxxL")
+
+
+@contextmanager
+def outages(doing: str) -> Iterator[None]:
+    """Wrap calls of the SDK in this, so that the engine's failure is never a wrong answer."""
+    try:
+        yield
+    except _FAILURES as error:
+        raise Outage(f"Docker failed while {doing}: {_reason(error)}") from None
+
+
+def _reason(error: Exception) -> str:
+    return str(error.explanation if isinstance(error, APIError) else error)
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """A container's limits. None has a network, a capability, or a way to gain privileges."""
+
+    memory_mb: int = 1024
+    """Includes what is written to `scratch`."""
+    processes: int = 256
+    """Includes threads."""
+    scratch: Mapping[str, int] = field(default_factory=lambda: {"/tmp": 64})
+    """Empty folders that anyone may write, held in memory, with their sizes in MB."""
+    readable: tuple[Path, ...] = ()
+    """Host files or folders, mounted read-only under the same paths."""
+    user: str = NOBODY
+    read_only: bool = True
+    file_mb: int = 2048
+    """The size of any one file."""
+
+    def host_config(self) -> dict[str, Any]:
+        file_bytes = self.file_mb * 2**20
+        return {
+            "network_mode": "none",
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "read_only": self.read_only,
+            "mem_limit": f"{self.memory_mb}m",
+            "memswap_limit": f"{self.memory_mb}m",
+            "pids_limit": self.processes,
+            "tmpfs": {
+                folder: f"size={mb}m,mode=1777,exec,nosuid,nodev"
+                for folder, mb in self.scratch.items()
+            },
+            "mounts": [
+                docker.types.Mount(str(path), str(path), type="bind", read_only=True)
+                for path in self.readable
+            ],
+            "ulimits": [
+                Ulimit(name="core", soft=0, hard=0),
+                Ulimit(name="fsize", soft=file_bytes, hard=file_bytes),
+            ],
+            # Otherwise the engine would copy all output to the host's disk.
+            "log_config": LogConfig(type="none"),
+            "auto_remove": True,
+        }
+
+
+class Streams:
+    """The stdin, stdout and stderr of a process in a container."""
+
+    def __init__(self, attached: Any) -> None:
+        self._attached = attached
+        # The SDK hands out a read-only wrapper of a plain socket, and a TLS one as it is.
+        self._socket: socket.socket = getattr(attached, "_sock", attached)
+        self._socket.settimeout(None)
+
+    def write(self, data: bytes) -> None:
+        """Blocks while the process does not read. What is written after its end is dropped."""
+        with contextlib.suppress(OSError):
+            self._socket.sendall(data)
+
+    def frames(self) -> Iterator[tuple[int, bytes]]:
+        """Pairs of `STDOUT` or `STDERR` and data, until the process ends or `close` is called."""
+        with contextlib.suppress(OSError, ValueError), self._socket.makefile("rb") as reader:
+            while len(header := reader.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+                stream, size = _FRAME_HEADER.unpack(header)
+                yield stream, reader.read(size)
+
+    def close(self) -> None:
+        """Also wakes the threads that are in `write` or `frames`."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._attached._response.close()
+        self._socket.close()
+
+
+@dataclass(frozen=True)
+class Container:
+    id: str
+    streams: Streams
+
+
+class Engine:
+    """The engine that the `docker` command would use. Thread-safe."""
+
+    def __init__(self) -> None:
+        try:
+            self.client = docker.from_env(max_pool_size=WIDTH, timeout=300)
+            self.api = self.client.api
+            self._remove_orphans()
+        except _FAILURES as error:
+            raise BadInput(
+                "This needs Docker, and no engine answers. Install and start Docker, or set "
+                f"DOCKER_HOST. ({_reason(error)})"
+            ) from None
+        self._pulling = threading.Lock()
+
+    def close(self) -> None:
+        self.client.close()
+
+    @contextmanager
+    def run(
+        self,
+        image: str,
+        command: Sequence[str],
+        confinement: Confinement,
+        variables: Mapping[str, str] | None = None,
+    ) -> Iterator[Container]:
+        """A running container, which is removed on leaving the context.
+
+        `command` must exit when its stdin ends. That is what removes the container when this
+        process is killed: the engine then sees the connection drop, and closes stdin.
+        """
+        with contextlib.ExitStack() as stack:
+            with outages("starting a container"):
+                name = self._create(image, command, confinement, variables or {})
+                stack.callback(self._remove, name)
+                wanted = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                streams = Streams(self.api.attach_socket(name, wanted))
+                stack.callback(streams.close)
+                self.api.start(name)
+            yield Container(name, streams)
+
+    def _create(
+        self,
+        image: str,
+        command: Sequence[str],
+        confinement: Confinement,
+        variables: Mapping[str, str],
+    ) -> str:
+        created = self.api.create_container(
+            image,
+            entrypoint=list(command),
+            user=confinement.user,
+            environment=dict(variables),
+            hostname="sandbox",
+            working_dir="/",
+            stdin_open=True,
+            healthcheck={"test": ["NONE"]},
+            labels={OWNER_LABEL: f"{_machine()} {os.getpid()}"},
+            # The user's proxy settings can hold a password.
+            use_config_proxy=False,
+            host_config=self.api.create_host_config(**confinement.host_config()),
+        )
+        return str(created["Id"])
+
+    def _remove(self, name: str) -> None:
+        # It may be removing itself already, or the engine may be gone.
+        with contextlib.suppress(*_FAILURES):
+            self.api.remove_container(name, force=True, v=True)
+
+    def _remove_orphans(self) -> None:
+        """A process that is killed between creating and starting a container leaves it behind."""
+        for container in self.api.containers(all=True, filters={"label": OWNER_LABEL}):
+            machine, _, pid = container["Labels"][OWNER_LABEL].rpartition(" ")
+            if machine == _machine() and not _alive(int(pid)):
+                self._remove(container["Id"])
+
+    def image(self, name: str) -> str:
+        """The id of the image called `name`, which is pulled if the engine lacks it."""
+        if found := self._find(name):
+            return found
+        with self._pulling, outages(f"pulling {name}"):
+            try:
+                return self._find(name) or str(self.client.images.pull(name).id)
+            except APIError as error:
+                raise BadInput(
+                    f"Docker has no image `{name}` and cannot pull it: {_reason(error)}"
+                ) from None
+
+    def _find(self, name: str) -> str | None:
+        with outages(f"looking for the image {name}"):
+            try:
+                return str(self.api.inspect_image(name)["Id"])
+            except ImageNotFound:
+                return None
+            except APIError as error:
+                if error.is_client_error():
+                    raise BadInput(f"`{name}` is not an image's name: {_reason(error)}") from None
+                raise
+
+    def build(
+        self,
+        name: str,
+        base: str,
+        steps: str,
+        files: Mapping[str, bytes] | None = None,
+        network: bool = False,
+    ) -> str:
+        """The id of the image that the Dockerfile lines `steps` make of `base` and `files`.
+
+        Equal inputs are built once, also when several threads or processes ask together.
+        """
+        context = {**(files or {}), "Dockerfile": f"FROM {self.image(base)}\n{steps}\n".encode()}
+        key = digest({path: sha256(data) for path, data in context.items()})[:24]
+        tag = f"tthe-{name}:{key}"
+        with FileLock(cache_folder() / "locks" / f"image-{key}"):
+            return self._find(tag) or self._build(tag, context, network)
+
+    def _build(self, tag: str, context: Mapping[str, bytes], network: bool) -> str:
+        with outages(f"building {tag}"):
+            try:
+                image, _ = self.client.images.build(
+                    fileobj=io.BytesIO(archive(context)),
+                    custom_context=True,
+                    tag=tag,
+                    forcerm=True,
+                    network_mode=None if network else "none",
+                    container_limits={"memory": BUILD_MEMORY_MB * 2**20},
+                    use_config_proxy=network,
+                )
+            except BuildError as error:
+                log = "".join(entry.get("stream", "") for entry in error.build_log)
+                raise BadInput(f"Cannot build {tag}: {error.msg}\n{log[-3000:]}") from None
+        return str(image.id)
+
+
+def archive(files: Mapping[str, bytes]) -> bytes:
+    """A tar file that depends on nothing but the names and contents."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for path, data in sorted(files.items()):
+            entry = tarfile.TarInfo(path)
+            entry.size = len(data)
+            tar.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def _machine() -> str:
+    """Where process ids mean the same: one engine can serve many hosts and namespaces."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{socket.gethostname()} {namespace.readlink() if namespace.exists() else ''}"
+
+
+def _alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
