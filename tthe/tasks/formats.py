@@ -1,0 +1,117 @@
+"""The rows of task files, one at a time, whatever the format."""
+
+import csv
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from tthe.errors import BadInput
+from tthe.tasks.spreadsheets import Headings, Row, delimited_rows, workbook_rows
+from tthe.values import Json
+
+JSON = (".json", ".jsonl", ".ndjson")
+DELIMITED = (".csv", ".tsv")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (*JSON, *DELIMITED, *WORKBOOKS, ".parquet")
+NOT_TASKS = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+
+
+def task_files(path: Path) -> list[Path]:
+    """`path`, or the data files in that folder. Of a data set's splits, `test` is the one read."""
+    if not path.is_dir():
+        return [path]
+    inside = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
+    files = sorted(filter(_holds_tasks, inside), key=_natural_order)
+    if not files:
+        raise BadInput(f"{path} holds no task file ({', '.join(SUFFIXES)}).")
+    test = [file for file in files if _in_split(file, "test")]
+    others = [file for file in files if _in_split(file, "train|dev|valid|validation")]
+    return [path / file for file in files if not (test and file in others)]
+
+
+def file_rows(path: Path, headings: Headings, sheet: str | None = None) -> Iterator[Row]:
+    """`headings` are the column names by which a spreadsheet's header row is known."""
+    try:
+        yield from _rows(path, headings, sheet)
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 (Excel: CSV UTF-8).") from None
+    except (OSError, EOFError, zlib.error, csv.Error, RecursionError) as error:
+        raise BadInput(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+
+
+def _rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:
+    suffix = _suffix(path)
+    path.stat()
+    if suffix == ".parquet":
+        yield from _parquet_rows(path)
+    elif suffix in WORKBOOKS:
+        yield from workbook_rows(path, headings, sheet)
+    elif suffix in (*JSON, *DELIMITED):
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as text:
+            if suffix in JSON:
+                yield from _json_rows(text, path.name)
+            else:
+                yield from delimited_rows(text, path.name, headings)
+    else:
+        raise BadInput(f"{path}: a task file's name must end in one of {', '.join(SUFFIXES)}.")
+
+
+def _json_rows(text: IO[str], name: str) -> Iterator[Row]:
+    """Data sets use both endings for both forms, so the first character decides."""
+    is_list = text.read(4096).lstrip().startswith("[")
+    text.seek(0)
+    for number, item in enumerate(_parsed(text.read(), name) if is_list else text, 1):
+        where = f"row {number} of {name}"
+        if not is_list and item.isspace():
+            continue
+        row = item if is_list else _parsed(item, where)
+        if not isinstance(row, dict):
+            raise BadInput(f'{where} must be an object, such as {{"id": "1", "prompt": "..."}}.')
+        yield Row(where, row)
+
+
+def _parsed(text: str, where: str) -> Json:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise BadInput(
+            f"{where} is not valid JSON ({error}). "
+            "A task file is one list of objects, or has one object on each line."
+        ) from None
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            rows = (row for batch in file.iter_batches(64) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                yield Row(f"row {number} of {path.name}", row)
+    except pyarrow.ArrowException as error:
+        raise BadInput(f"Cannot read {path} as Parquet: {error}") from None
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _holds_tasks(file: Path) -> bool:
+    hidden = any(part.startswith((".", "~$")) for part in file.parts)
+    return _suffix(file) in SUFFIXES and not hidden and file.name not in NOT_TASKS
+
+
+def _in_split(file: Path, names: str) -> bool:
+    return re.search(rf"(^|/)({names})(?![a-z])", file.as_posix()) is not None
+
+
+def _natural_order(file: Path) -> list[str]:
+    """test.jsonl, test2.jsonl, test10.jsonl."""
+    pieces = re.split(r"(\d+)", file.as_posix().partition(".")[0])
+    return [*(piece.zfill(20) if piece.isdigit() else piece for piece in pieces), "", str(file)]

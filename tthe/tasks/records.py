@@ -1,0 +1,98 @@
+"""A task file's rows as records, and a plain record as a task."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from pydantic_core import to_jsonable_python
+
+from tthe.errors import BadInput
+from tthe.experiment import TaskSettings
+from tthe.tasks.columns import Naming, Spellings, matching
+from tthe.tasks.formats import file_rows, task_files
+from tthe.tasks.spreadsheets import Row, as_text
+from tthe.tasks.types import Layout, Record, Task
+from tthe.values import Json, well_formed
+
+
+@dataclass(frozen=True)
+class FileRecord(Record):
+    """A record that knows where its values came from."""
+
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """The file's column behind each name. Without an `id`, the id is the row's position."""
+
+
+def read_records(
+    settings: TaskSettings, layouts: Sequence[Layout] = (), columns: Spellings | None = None
+) -> Iterator[Record]:
+    """Every row, unvalidated, with only the columns that something names."""
+    naming = Naming(settings, layouts, columns or {})
+    positions = count()
+    for path in task_files(settings.path):
+        yield from _records(file_rows(path, naming.headings(), settings.sheet), naming, positions)
+
+
+def plain_task(record: Record, fields: Sequence[str] = ()) -> Task:
+    prompt = text_value(record, "prompt")
+    if not prompt:
+        raise BadInput(f"{record.where} has no prompt.")
+    shown = {name: record.values.get(name) for name in fields}
+    return Task(record.id, prompt, shown, text_value(record, "group") or None)
+
+
+def text_value(record: Record, name: str) -> str:
+    """One value as trimmed text, which is empty where the value is missing."""
+    value = record.values.get(name)
+    if isinstance(value, dict | list):
+        raise BadInput(f"{record.where}: the {name} must be text, not a list or an object.")
+    return well_formed(as_text(value)).strip()
+
+
+def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> Iterator[Record]:
+    """The first row settles the layout. Later ones may add columns, as JSON's rows can."""
+    columns: dict[str, None] = {}
+    layout: Layout | None = None
+    sources: dict[str, str] = {}
+    for where, row in rows:
+        values = _with_nested(row)
+        if not columns or not values.keys() <= columns.keys():
+            layout = layout if columns else naming.layout(list(values))
+            columns.update(dict.fromkeys(values))
+            sources = naming.sources(layout, list(columns), where)
+            if layout is None and "prompt" not in sources:
+                raise BadInput(
+                    f"{where} has no column for the prompt among: {_listed(row)}. "
+                    "Call one `prompt` or `question`, or name it in `tasks.columns.prompt`."
+                )
+        taken = {name: _as_json(values[c]) for name, c in sources.items() if c in values}
+        position = next(positions)
+        task_id = well_formed(as_text(taken.get("id", None if "id" in sources else position)))
+        yield FileRecord(task_id.strip(), where, taken, layout.name if layout else "plain", sources)
+    for name in (*naming.settings.columns.values(), *naming.settings.fields) if columns else ():
+        if not matching([name], list(columns)):
+            raise BadInput(
+                f"{naming.settings.path} has no column `{name}`. It has: {_listed(columns)}."
+            )
+
+
+def _with_nested(row: dict[str, Json]) -> dict[str, Json]:
+    """Adds `metadata.problem_id` beside `metadata`."""
+    values = dict(row)
+    for name, value in row.items():
+        if isinstance(value, dict):
+            values.update({f"{name}.{key}": inner for key, inner in value.items()})
+    return values
+
+
+def _as_json(value: Json) -> Json:
+    """Parquet also holds dates, decimals and bytes, and data frames write a gap as NaN."""
+    if isinstance(value, str | int):
+        return value
+    if value != value:
+        return None
+    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="null", fallback=str)
+
+
+def _listed(columns: Iterable[str]) -> str:
+    return ", ".join(f"`{column[:40]}`" for column in list(columns)[:30]) or "(none)"

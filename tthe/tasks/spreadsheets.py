@@ -1,0 +1,124 @@
+"""CSV, TSV and workbooks: finding the header, and reading each cell as the text that it shows."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import islice
+from pathlib import Path
+from typing import IO, NamedTuple, TypeAlias
+
+from tthe.errors import BadInput
+from tthe.values import Json
+
+HEADER_WITHIN = 30
+CELL_CHARACTERS = 2**30
+
+Headings: TypeAlias = Set[str]
+Cells: TypeAlias = Sequence[str]
+
+
+class Row(NamedTuple):
+    where: str
+    values: dict[str, Json]
+
+
+def folded(name: str) -> str:
+    """`Question ID`, `question_id` and `questionId` are one name."""
+    return re.sub(r"[\s_\-\ufeff]", "", name.casefold())
+
+
+def as_text(value: Json) -> str:
+    """Spreadsheets and data frames keep the whole number 7 as 7.0, and an empty cell as NaN."""
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def delimited_rows(text: IO[str], name: str, headings: Headings) -> Iterator[Row]:
+    csv.field_size_limit(CELL_CHARACTERS)
+    start = list(islice(text, HEADER_WITHIN))
+    text.seek(0)
+    headers = {
+        mark: _header(csv.reader(start, delimiter=mark), headings)
+        for mark in ("\t,;|" if ".tsv" in name.lower() else ",;\t|")
+    }
+    mark = max(headers, key=lambda mark: headers[mark][0])
+    return _table(_checked_lines(text, mark, name), name, headers[mark][1])
+
+
+def workbook_rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:
+    sheets = _sheets(path)
+    if sheet is not None and sheet not in sheets:
+        raise BadInput(f"{path} has no sheet `{sheet}`. Its sheets are: {', '.join(sheets)}.")
+    headers = {name: _header(rows, headings) for name, rows in sheets.items()}
+    fitting = [sheet] if sheet else [name for name in sheets if headers[name][0][0]]
+    if len(fitting) > 1:
+        raise BadInput(
+            f"Several sheets of {path} could hold the tasks ({', '.join(fitting)}). "
+            "Name one in `tasks.sheet`."
+        )
+    chosen = (fitting or list(sheets))[0]
+    return _table(sheets[chosen], path.name, headers[chosen][1])
+
+
+def _sheets(path: Path) -> dict[str, list[Cells]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            return {
+                name: [
+                    [as_text(cell) for cell in row]
+                    for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                ]
+                for name in book.sheet_names
+            }
+    except CalamineError as error:
+        raise BadInput(f"Cannot read {path} as a workbook: {error}") from None
+
+
+def _checked_lines(text: IO[str], mark: str, name: str) -> Iterator[Cells]:
+    number = 1
+    try:
+        for cells in csv.reader(text, delimiter=mark, strict=True, skipinitialspace=True):
+            yield cells
+            number += 1
+    except csv.Error as error:
+        raise BadInput(
+            f"row {number} of {name} has a stray or unclosed quotation mark ({error}). "
+            "Put the cell in quotation marks, and double those inside it."
+        ) from None
+
+
+def _header(rows: Iterable[Cells], headings: Headings) -> tuple[tuple[int, int], int]:
+    """How well the best of the first rows fits as the header, and its index.
+
+    A title may stand above the header, so it is the row with the most known names.
+    """
+    best, index = (0, 0), 0
+    for number, cells in enumerate(islice(rows, HEADER_WITHIN)):
+        names = {folded(cell) for cell in cells} - {""}
+        known = len(names & headings)
+        fit = (known, min(len(names), 2))
+        if fit > best:
+            best, index = fit, number
+    return best, index
+
+
+def _table(rows: Iterable[Cells], name: str, header_index: int) -> Iterator[Row]:
+    numbered = islice(enumerate(rows, 1), header_index, None)
+    header = [cell.strip() for cell in next(numbered, (0, ()))[1]]
+    # A repeated name stays apart from the first by a space, so that neither hides the other.
+    names = [cell + " " * header[:index].count(cell) for index, cell in enumerate(header)]
+    for number, cells in numbered:
+        stripped = [cell.strip().lstrip("\ufeff") for cell in cells]
+        if not any(stripped) or stripped == header:
+            continue
+        where = f"row {number} of {name}"
+        if any(stripped[len(header) :]):
+            raise BadInput(
+                f"{where} has {len(cells)} cells, but the header has {len(header)}. "
+                "Put a cell that holds the separator in quotation marks."
+            )
+        texts = [cell.replace("\r\n", "\n") for cell in cells] + [""] * (len(names) - len(cells))
+        yield Row(where, {n: text for n, text in zip(names, texts, strict=False) if n.strip()})
