@@ -1,0 +1,83 @@
+"""When a request may be sent: within the budget, the concurrency limit and the rate limits."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tthe.coordination import POLL_SECONDS
+from tthe.errors import Stopped
+from tthe.models.budget import Budget
+from tthe.models.types import Usage
+
+RECOVERY = 0.5
+"""How much each reply widens a lowered limit."""
+
+
+@dataclass
+class Ticket:
+    """Leave to send one request. The sender notes on it how that went."""
+
+    era: int
+    paid: Usage | None = None
+    crowded: bool = False
+
+
+class Admission:
+    """Rate limits halve this process's share of the limit, and replies win it back."""
+
+    def __init__(self, budget: Budget, concurrency: int) -> None:
+        self.sent = 0
+        self.closed = threading.Event()
+        self._budget, self._concurrency = budget, concurrency
+        self._width = float(concurrency)
+        self._flying = self._landed = self._era = 0
+        self._queue = threading.Lock()
+        self._changed = threading.Condition()
+
+    @property
+    def width(self) -> int:
+        return int(self._width)
+
+    def refuse_if_closed(self) -> None:
+        if self.closed.is_set():
+            raise Stopped("The run is stopping, so no new model call is made.")
+
+    @contextmanager
+    def ticket(self, most: Usage) -> Iterator[Ticket]:
+        hold = self._wait_for_hold(most)
+        ticket = Ticket(self._era)
+        try:
+            yield ticket
+        finally:
+            try:
+                self._budget.settle(hold, ticket.paid)
+            finally:
+                self._land(ticket)
+
+    def _wait_for_hold(self, most: Usage) -> str:
+        # Only the head of the queue polls the ledger, where other processes' requests land.
+        with self._queue:
+            while True:
+                self.refuse_if_closed()
+                landed = self._landed
+                hold = self._budget.hold(most) if self._flying < self.width else None
+                with self._changed:
+                    if hold:
+                        self._flying += 1
+                        return hold
+                    if landed == self._landed:
+                        self._changed.wait(POLL_SECONDS)
+
+    def _land(self, ticket: Ticket) -> None:
+        with self._changed:
+            self._flying -= 1
+            self._landed += 1
+            if ticket.paid:
+                self.sent += 1
+                self._width = min(self._concurrency, self._width + RECOVERY)
+            elif ticket.crowded and ticket.era == self._era:
+                # Requests that left before the last cut say nothing about the new limit.
+                self._era += 1
+                self._width = max(1, self._width / 2)
+            self._changed.notify()

@@ -1,0 +1,96 @@
+"""What an endpoint's error means: wait, blame the request, or stop."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from tthe.errors import BadInput, Outage
+from tthe.models.types import Reply, Stop
+
+
+class Fault(Exception):
+    """One attempt failed. The message holds no key."""
+
+
+class Transient(Fault):
+    """The same request may succeed later."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Crowded(Transient):
+    """A rate limit or an overload, which fewer requests at a time may relieve."""
+
+
+class Empty(Transient):
+    """A reply that ended normally with nothing in it. It was paid for."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__("an empty reply")
+        self.reply = reply
+
+
+class Refused(Fault):
+    """The endpoint will not take this request, because of the request or of our settings."""
+
+    def __init__(self, message: str, stop: Stop = "rejected") -> None:
+        super().__init__(message)
+        self.stop = stop
+
+
+# Servers agree on neither the status nor the code of these errors, so their words decide.
+NO_CREDIT = re.compile(
+    r"credit balance|insufficient[_ ](quota|balance|credit|funds)|billing_(error|hard_limit)"
+    r"|reached your specified .*usage limits",
+    re.IGNORECASE,
+)
+BAD_KEY = re.compile(r"(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key not valid", re.IGNORECASE)
+BAD_MODEL = re.compile(
+    r"model[_ ]not[_ ](found|exist)|(invalid|unknown|not a valid)[_ ]model", re.IGNORECASE
+)
+OVERFLOW = re.compile(
+    r"(prompt|input) is too long|context[_ ](length|window|limit)|exceed_context_size"
+    r"|maximum (model|prompt) length|exceeds the maximum number of tokens",
+    re.IGNORECASE,
+)
+FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt", re.IGNORECASE)
+CROWDED = re.compile(r"overloaded|rate[_ ]limit", re.IGNORECASE)
+
+IN_STREAM = 200
+"""The status of an error that arrives after the reply has begun."""
+
+
+def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: str) -> Exception:
+    """The exception to raise for an error response whose body is `said`."""
+    what = f"an error in the stream: {said}" if status == IN_STREAM else f"HTTP {status}: {said}"
+    if status == 402 or NO_CREDIT.search(said):
+        return Outage(f"The account is out of credit ({what}). Add credit, then run again.")
+    if status in (429, 503, 529) or CROWDED.search(said):
+        return Crowded(what, _retry_after(headers))
+    if status >= 500 or status in (408, 409, 425, 499):
+        return Transient(what, _retry_after(headers))
+    if status in (401, 403) or BAD_KEY.search(said):
+        return BadInput(f"The endpoint refused the key in ${key_variable} ({what}).")
+    if status not in (IN_STREAM, 400, 413, 422) or BAD_MODEL.search(said):
+        return BadInput(f"No such model or path ({what}). Check model.name and model.base_url.")
+    if status == 413 or OVERFLOW.search(said):
+        return Refused(what, "context_overflow")
+    if FILTERED.search(said):
+        return Refused(what, "refusal")
+    if status == IN_STREAM and "invalid_request" not in said:
+        return Transient(what)
+    return Refused(what)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """The header gives seconds or a date."""
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    return 0
