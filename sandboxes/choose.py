@@ -7,6 +7,21 @@ from tthe.sandboxes.base import Sandbox
 
 
 def open_sandbox(settings: SandboxSettings) -> Sandbox:
-    if obstacle := process.obstacle():
-        raise BadInput(f"The process sandbox cannot run here: {obstacle}.")
-    return process.ProcessSandbox()
+    if settings.kind == "docker":
+        return _docker(settings)
+    obstacle = process.obstacle()
+    if not obstacle:
+        return process.ProcessSandbox()
+    refusal = f"Model-written code runs only in a sandbox, and the process sandbox {obstacle}."
+    if settings.kind == "process":
+        raise BadInput(f'{refusal} Set `kind = "docker"` under [sandbox].')
+    try:
+        return _docker(settings)
+    except BadInput as error:
+        raise BadInput(f"{refusal} {error}") from None
+
+
+def _docker(settings: SandboxSettings) -> Sandbox:
+    from tthe.sandboxes.containers import DockerSandbox
+
+    return DockerSandbox(settings.image)

@@ -58,10 +58,6 @@ def check_readable(program: Program) -> None:
 
 
 def _plan(program: Program, layout: Layout) -> Json:
-    readable = [str(path.absolute()) for path in program.readable]
-    if layout.packages:
-        # Numerical libraries choose their kernels by the processor's features.
-        readable += [layout.packages, "/proc/cpuinfo"]
     return {
         **asdict(layout),
         "modules": [
@@ -72,7 +68,7 @@ def _plan(program: Program, layout: Layout) -> Json:
         "name": program.module.name,
         "source": program.module.read_text(encoding="utf-8"),
         "preload": program.preload,
-        "readable": readable,
+        "readable": [str(path.absolute()) for path in program.readable],
         "variables": dict(program.variables),
     }
 
@@ -93,7 +89,7 @@ class Link:
         spawn(self._read)
         try:
             self._outbox.put(json.dumps(_plan(program, layout)).encode() + b"\n")
-            self.resident_mb: int = self._await_parent()["resident_kb"] // 1024
+            self._await_parent()
         except BaseException:
             self.close()
             raise
@@ -125,19 +121,15 @@ class Link:
         self._fail("it was closed")
         self._stream.close()
 
-    def _await_parent(self) -> Json:
+    def _await_parent(self) -> None:
         try:
             news = self._warm.result(_WARM_UP_SECONDS)
         except TimeoutError:
             raise Outage(f"The sandbox did not start within {_WARM_UP_SECONDS} s.") from None
-        if news.get("import"):
-            raise BadInput(
-                f"The task environment cannot be loaded: {news['failure']}. "
-                "Check `packages` under [environment]."
-            )
+        if "advice" in news:
+            raise BadInput(f"The sandbox did not start: {news['failure']}. {news['advice']}")
         if "failure" in news:
             raise Outage(f"The sandbox did not start: {news['failure']}.")
-        return news
 
     def _write(self) -> None:
         with suppress(OSError):  # The reader sees the same failure, and reports it.

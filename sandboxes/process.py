@@ -24,11 +24,11 @@ from tthe.sandboxes.seccomp import MACHINES
 def obstacle() -> str | None:
     """Why this machine cannot confine a process, if it cannot."""
     if sys.platform != "linux":
-        return "it needs Linux"
+        return "needs Linux"
     if platform.machine() not in MACHINES or sys.maxsize < 2**32:
-        return f"it needs a 64-bit Python on {' or '.join(MACHINES)}"
+        return f"needs a 64-bit Python on {' or '.join(MACHINES)}"
     if not landlock_version():
-        return "it needs Landlock (Linux 5.13 or newer, with Landlock enabled)"
+        return "needs Landlock (Linux 5.13 or newer, with Landlock enabled)"
     return None
 
 

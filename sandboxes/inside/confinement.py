@@ -35,6 +35,10 @@ _SYSTEM_DATA = (
     "/usr/share/zoneinfo",
 )
 
+# Numerical and database libraries fail without these. A guest with no packages gets none of them.
+_LIBRARY_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/self/cgroup", "/proc/self/maps")
+_CGROUPS = "/sys/fs/cgroup"
+
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -106,28 +110,41 @@ class Confinement:
         )
         if not self._landlock:
             return
-        data = [path for path in _SYSTEM_DATA if Path(path).exists()]
+        self._facts = _LIBRARY_FACTS if plan["packages"] else ()
+        data = [*_SYSTEM_DATA, *([plan["packages"], _CGROUPS] if plan["packages"] else [])]
+        data = [path for path in data if Path(path).exists()]
         given = [(path, _READ) for path in [*data, *plan["readable"]]] + [(os.devnull, _WRITE)]
         # A guest gets what both of two layers allow. The long one is built once, and the short
-        # one, built for each guest, narrows all scratch folders down to its own.
+        # one, built for each guest, narrows the scratch folders and /proc down to its own share.
         interpreter = list(_interpreter_rules())
-        self._long_layer = _ruleset([*interpreter, *given, (plan["root"], _WRITE)])
+        self._long_layer = _ruleset(
+            [*interpreter, *given, (plan["root"], _WRITE), ("/proc", _READ_FILE)]
+        )
         folders = {
             str(Path(path).resolve().parent) for path, rights in interpreter if rights != _LIST
         }
         self._short_rules = [(folder, _READ) for folder in folders] + given
 
-    def apply(self, scratch: str, quota: dict[str, Any]) -> None:
-        _limit_resources(quota)
+    def apply(self, scratch: str, quota: dict[str, Any]) -> list[int]:
+        """Returns descriptors to keep open, in ascending order."""
+        inherited_kb = process_status(os.getpid())["VmData"]
         prctl(PR_SET_NO_NEW_PRIVS, 1)
-        if self._landlock:
-            for layer in (self._long_layer, _ruleset([*self._short_rules, (scratch, _WRITE)])):
-                _call("syscall", _RESTRICT_SELF, layer, 0)
+        pinned = self._restrict_files(scratch) if self._landlock else []
+        _limit_resources(quota, inherited_kb * 1024)
         # Without capabilities, and unable to run a program, root is an ordinary user.
         _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))
         code = self._filter.replace(struct.pack("I", OWN_PID), struct.pack("I", os.getpid()))
         buffer = ctypes.create_string_buffer(code)
         prctl(PR_SET_SECCOMP, 2, struct.pack("HP", len(code) // 8, ctypes.addressof(buffer)))
+        return pinned
+
+    def _restrict_files(self, scratch: str) -> list[int]:
+        # A rule follows an inode, and /proc makes new ones for files that nobody holds open.
+        pinned = [os.open(path, os.O_PATH) for path in self._facts]
+        own = [(scratch, _WRITE), *((path, _READ_FILE) for path in self._facts)]
+        for layer in (self._long_layer, _ruleset([*self._short_rules, *own])):
+            _call("syscall", _RESTRICT_SELF, layer, 0)
+        return pinned
 
 
 def _lower(kind: int, limit: int) -> None:
@@ -137,9 +154,8 @@ def _lower(kind: int, limit: int) -> None:
     resource.setrlimit(kind, (limit, limit))
 
 
-def _limit_resources(quota: dict[str, Any]) -> None:
+def _limit_resources(quota: dict[str, Any], inherited: int) -> None:
     # Not RLIMIT_AS, which threads and large libraries exhaust with space that they never use.
-    inherited = process_status(os.getpid())["VmData"] * 1024
     _lower(resource.RLIMIT_DATA, inherited + quota["memory_mb"] * 2**20)
     _lower(resource.RLIMIT_FSIZE, quota["disk_mb"] * 2**20)
     _lower(resource.RLIMIT_NOFILE, OPEN_FILES)

@@ -101,12 +101,14 @@ def live(
     try:
         try:
             _settle_in(order["scratch"], channel, output)
-            confinement.apply(order["scratch"], order["quota"])
+            pinned = confinement.apply(order["scratch"], order["quota"])
         except Exception as error:
             report(news, failure=repr(error))
             raise
         report(news, pid=os.getpid())
-        os.closerange(CHANNEL + 1, 2**31 - 1)
+        for place, descriptor in enumerate(pinned, start=CHANNEL + 1):
+            os.dup2(descriptor, place)
+        os.closerange(CHANNEL + 1 + len(pinned), 2**31 - 1)
         code = _exit_code(main)
         _flush_output()
     finally:

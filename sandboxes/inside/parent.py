@@ -12,10 +12,12 @@ import signal
 import site
 import socket
 import sys
+from pathlib import Path
 from typing import Any
 
 from tthe.sandboxes.inside.confinement import PR_SET_PDEATHSIG, Confinement, prctl, process_status
 from tthe.sandboxes.inside.guest import CHANNEL, live, move_into, report
+from tthe.sandboxes.inside.usage import remove_tree
 
 
 class Parent:
@@ -24,7 +26,10 @@ class Parent:
         self._guests: dict[int, tuple[int, int]] = {}
         """By pid: the guest's number, and the pipe for news of it."""
         self._confinement = Confinement(plan)
-        self._main = _load(plan)
+        home = Path(plan["root"], "parent")
+        home.mkdir()
+        self._main = _load(plan, home)
+        remove_tree(home)
 
     def serve(self) -> None:
         woken, wake = os.pipe2(os.O_NONBLOCK)
@@ -73,10 +78,10 @@ class Parent:
                 os.close(news)
 
 
-def _load(plan: dict[str, Any]) -> Any:
+def _load(plan: dict[str, Any], home: Path) -> Any:
     os.environ.clear()
     os.environ.update(plan["variables"], PYTHONHASHSEED="0")
-    move_into(plan["root"])
+    move_into(str(home))
     sys.argv[:] = ["guest"]
     site.setquit()
     if plan["packages"]:
@@ -97,12 +102,19 @@ def run_parent(plan: dict[str, Any], warden: socket.socket) -> None:
         os.dup2(nothing, descriptor)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
+    for path in plan["readable"]:
+        if not os.access(path, os.R_OK):
+            advice = "Make it readable by all."
+            report(warden.fileno(), failure=f"its user cannot read {path}", advice=advice)
+            return
     try:
         parent = Parent(plan, warden)
     except Exception as error:
-        failure = {"failure": f"{type(error).__name__}: {error}"[:2000]}
-        warden.send(json.dumps({**failure, "import": isinstance(error, ImportError)}).encode())
+        news = {"failure": f"{type(error).__name__}: {error}"[:2000]}
+        if plan["preload"] and not isinstance(error, (OSError, MemoryError)):
+            news["advice"] = "Check `packages` under [environment]."
+        report(warden.fileno(), **news)
         return
-    warden.send(json.dumps({"resident_kb": process_status(os.getpid())["RssAnon"]}).encode())
+    report(warden.fileno(), resident_kb=process_status(os.getpid())["RssAnon"])
     with contextlib.suppress(json.JSONDecodeError):  # The empty message of a warden that is gone.
         parent.serve()

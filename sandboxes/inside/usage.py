@@ -21,8 +21,19 @@ def _live_thread(pid: int) -> int:
     return threads[1] if len(threads) > 1 else pid
 
 
+@contextlib.contextmanager
+def unlocked(root: Path) -> Iterator[None]:
+    """Guests cannot change modes, so even without Landlock none writes beside its folder."""
+    root.chmod(0o700)
+    try:
+        yield
+    finally:
+        root.chmod(0o500)
+
+
 def make_scratch(folder: Path) -> None:
-    folder.mkdir(0o700)
+    with unlocked(folder.parent):
+        folder.mkdir(0o700)
     # Guests cannot set times, so this date lasts exactly as long as nothing was ever made here.
     os.utime(folder, (0, 0))
 

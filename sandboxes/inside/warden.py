@@ -31,7 +31,13 @@ from tthe.sandboxes.inside.frames import (
 )
 from tthe.sandboxes.inside.guest import EXIT_FORBIDDEN, EXIT_OUT_OF_MEMORY
 from tthe.sandboxes.inside.parent import run_parent
-from tthe.sandboxes.inside.usage import disk_excess, make_scratch, memory_excess, remove_tree
+from tthe.sandboxes.inside.usage import (
+    disk_excess,
+    make_scratch,
+    memory_excess,
+    remove_tree,
+    unlocked,
+)
 
 _WATCH_SECONDS = 0.1
 _CHUNK = 2**18
@@ -163,7 +169,8 @@ class Ward:
         for source in (self._channel, self._output, self._news):
             self._warden.forget(source)
             os.close(source)
-        remove_tree(self._scratch)
+        with unlocked(self._warden.root):
+            remove_tree(self._scratch)
         del self._warden.wards[self._number]
         _tell_host(ENDED, self._number, json.dumps(self._ending or ending).encode())
 
@@ -240,7 +247,7 @@ def main(plan: dict[str, Any]) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 2**16), most_files))
     root, pid = Path(plan["root"]), 0
     try:
-        root.mkdir(0o700)
+        root.mkdir(0o700, exist_ok=True)
         pid, parent = _fork_parent(plan)
         Warden(root, parent).serve()
     except OSError as error:
@@ -252,4 +259,5 @@ def main(plan: dict[str, Any]) -> None:
         with contextlib.suppress(ChildProcessError):
             while True:
                 os.wait()
+        root.chmod(0o700)
         remove_tree(root)
