@@ -1,0 +1,1 @@
+"""Office work over several services, done with JSON-schema tools."""

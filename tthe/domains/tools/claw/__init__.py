@@ -1,0 +1,1 @@
+"""claw-eval, run from a checkout that the user has."""

@@ -1,0 +1,1 @@
+"""The shipped services: mail, calendar, contacts and tickets."""

@@ -1,0 +1,128 @@
+"""Office tasks: rows that name a first state of the services."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+
+from tthe.domains.base import Domain
+from tthe.domains.tools.answer import Action, as_text
+from tthe.domains.tools.office.services import TOOLS, Office
+from tthe.domains.tools.office.state import Change, State, changes
+from tthe.domains.tools.services import replay
+from tthe.errors import BadInput
+from tthe.tasks.load import chosen_records
+from tthe.tasks.records import plain_task, read_records
+from tthe.tasks.types import Record, Task
+from tthe.text_files import read_text
+from tthe.tools import problems
+from tthe.values import Json, digest
+
+T = TypeVar("T")
+
+COLUMNS = {"state": ("state",), "tools": ("tools",), "faults": ("faults",)}
+
+_STATE = TypeAdapter(State)
+_NAMES = TypeAdapter(list[str])
+_FAULTS = TypeAdapter(dict[str, NonNegativeInt])
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a solve starts from. It is not in the task, so a harness must use tools to see it."""
+
+    state: State
+    tools: list[str]
+    faults: dict[str, int]
+
+    def office(self) -> Office:
+        return Office(self.state, self.tools, self.faults)
+
+
+class OfficeSuite:
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._settings = domain.experiment.tasks
+        self._files: dict[str, State] = {}
+
+    def records(self) -> Iterable[Record]:
+        return read_records(self._settings, (), COLUMNS)
+
+    def task(self, record: Record) -> Task:
+        task = plain_task(record, self._settings.fields)
+        setup = self._setup(record)
+        office = setup.office()
+        fields = {
+            **task.fields,
+            "now": f"{setup.state.now:%A %Y-%m-%dT%H:%M}",
+            "user": setup.state.user,
+            "tools": [office.tool(name).specification() for name in setup.tools],
+        }
+        return replace(task, fields=fields)
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """These services need nothing built."""
+
+    def close(self) -> None:
+        """Nor do they hold anything open."""
+
+    def fingerprint(self, task: Task) -> Json:
+        setup = self.setups[task.id]
+        return digest(setup.state.model_dump(mode="json"), setup.faults)
+
+    def start(self, task: Task) -> AbstractContextManager[Office]:
+        return nullcontext(self.setups[task.id].office())
+
+    def final_state(self, task: Task, actions: Sequence[Action]) -> State:
+        office = self.setups[task.id].office()
+        replay(office, actions)
+        return office.state
+
+    def effects(self, task: Task, actions: Sequence[Action]) -> list[str]:
+        first = self.setups[task.id].state
+        return sorted(map(_effect, changes(first, self.final_state(task, actions))))
+
+    @cached_property
+    def setups(self) -> dict[str, Setup]:
+        return {record.id: self._setup(record) for record in chosen_records(self._domain)}
+
+    def _setup(self, record: Record) -> Setup:
+        values, where = record.values, record.where
+        tools = cell(_NAMES, values.get("tools") or list(TOOLS), f"{where}, `tools`")
+        faults = cell(_FAULTS, values.get("faults") or {}, f"{where}, `faults`")
+        for name in [*tools, *faults]:
+            if name not in TOOLS:
+                raise BadInput(f"{where}: no tool is named `{name}`. Use {', '.join(TOOLS)}.")
+        return Setup(self._state(values.get("state"), where), list(dict.fromkeys(tools)), faults)
+
+    def _state(self, state: Json, where: str) -> State:
+        if not state:
+            raise BadInput(f"{where} needs `state`: an object, or the name of a JSON file.")
+        if not isinstance(state, str):
+            return cell(_STATE, state, f"{where}, `state`")
+        if state not in self._files:
+            path = self._settings.path.parent / state
+            self._files[state] = cell(_STATE, read_text(path), str(path))
+        return self._files[state]
+
+
+def cell(kind: TypeAdapter[T], value: Json, where: str) -> T:
+    """A structured value, which a CSV file or a spreadsheet holds as JSON text."""
+    try:
+        return kind.validate_json(value) if isinstance(value, str) else kind.validate_python(value)
+    except ValidationError as error:
+        raise BadInput(f"{where}: {problems(error)}") from None
+
+
+def _effect(change: Change) -> str:
+    """A new item's id, and the order of a list of people, say nothing about what was done."""
+    item = {k: sorted(v) if isinstance(v, list) else v for k, v in change.item.items()}
+    name = item.pop("id")
+    if change.kind == "added":
+        return f"{change.service}: added {as_text({k: v for k, v in item.items() if v})}"
+    if change.kind == "edited":
+        return f"{change.service}: edited {name} {as_text({k: item[k] for k in change.fields})}"
+    return f"{change.service}: removed {name}"
