@@ -1,0 +1,65 @@
+"""Guests that are kept from one query to the next."""
+
+import threading
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from tthe.errors import Outage
+from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
+from tthe.values import Json
+
+
+class _Worker(NamedTuple):
+    program: Program
+    guest: Guest
+    life: ExitStack
+
+
+class GuestPool:
+    def __init__(self, sandbox: Sandbox, quota: Quota, size: int) -> None:
+        self._sandbox, self._quota = sandbox, quota
+        self._lock = threading.Lock()
+        self._turns = threading.Semaphore(size)
+        self._idle: list[_Worker] = []
+
+    def ask(self, program: Program, message: Json, seconds: float) -> Json:
+        """A guest's reply. Raises as `Guest.receive` does, and then that guest is not kept."""
+        with self._turns:
+            worker = self._idle_worker(program) or self._new_worker(program)
+            try:
+                worker.guest.send(message)
+                reply = worker.guest.receive(seconds)
+            except BaseException:
+                worker.life.close()
+                raise
+            with self._lock:
+                self._idle.append(worker)
+            return reply
+
+    def close(self) -> None:
+        self._idle_worker(None)
+
+    def _new_worker(self, program: Program) -> _Worker:
+        life = ExitStack()
+        return _Worker(program, life.enter_context(self._sandbox.start(program, self._quota)), life)
+
+    def _idle_worker(self, program: Program | None) -> _Worker | None:
+        """Ends those that it finds to run another program, or to have ended while idle."""
+        while True:
+            with self._lock:
+                if not self._idle:
+                    return None
+                worker = self._idle.pop()
+            if worker.program == program and _is_waiting(worker.guest):
+                return worker
+            worker.life.close()
+
+
+def _is_waiting(guest: Guest) -> bool:
+    try:
+        guest.receive(0)
+    except TimeoutError:
+        return True
+    except (GuestEnded, Outage):
+        pass
+    return False
