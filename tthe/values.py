@@ -21,6 +21,10 @@ def digest(*values: Json) -> str:
     return sha256(canonical(values))
 
 
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def well_formed(text: str) -> str:
     """JSON can carry lone surrogates, which Parquet, terminals and endpoints refuse."""
     return text.encode(errors="replace").decode()

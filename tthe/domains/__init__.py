@@ -5,8 +5,11 @@ import sys
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from tthe.domains.base import Domain
+from tthe.domains.base import Domain, Toolbox
+from tthe.domains.evidence import FAILED, Outcome, Signal
 from tthe.errors import BadInput
+from tthe.tasks.types import Task
+from tthe.tools import ToolError
 
 BUILT_IN = {
     "sql": "tthe.domains.sql.domain:SqlDomain",
@@ -39,4 +42,14 @@ def _entry_point(name: str) -> str:
     return installed[name]
 
 
-__all__ = ["BUILT_IN", "Domain", "domain_class"]
+__all__ = [
+    "BUILT_IN",
+    "FAILED",
+    "Domain",
+    "Outcome",
+    "Signal",
+    "Task",
+    "ToolError",
+    "Toolbox",
+    "domain_class",
+]

@@ -96,6 +96,10 @@ class Domain:
                 for tool in toolbox.functions
             )
 
+    def sample_calls(self, task: Task) -> Sequence[tuple[str, Mapping[str, Json]]]:
+        """Tool calls (name, arguments) for the conformance suite; one should change state."""
+        return ()
+
     # Evidence
 
     def present(self, answer: str) -> str:

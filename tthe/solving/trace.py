@@ -8,13 +8,12 @@ Events, in an order that does not depend on which concurrent call finished first
 - `{"kind": "log", "text"}`
 """
 
-import json
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
 from tthe.models.types import Usage
-from tthe.values import Json
+from tthe.values import Json, as_text
 
 OK = "ok"
 
@@ -72,22 +71,18 @@ def content_text(content: Json) -> str:
 
 def _block_text(block: Json) -> str:
     if block["type"] == "tool_use":
-        return f"calls {block['name']}({_dumped(block['input'])})"
+        return f"calls {block['name']}({as_text(block['input'])})"
     if block["type"] == "tool_result":
         return f"tool result: {content_text(block.get('content', ''))}"
     return str(block["text"]) if block["type"] == "text" else ""
-
-
-def _dumped(value: Json) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _event_text(number: int, event: Json) -> str:
     if event["kind"] == "log":
         return f"## {number}. log\n{event['text']}"
     if event["kind"] == "tool":
-        call = f"ctx.{event['name']}({_dumped(event['arguments']) if event['arguments'] else ''})"
-        return f"## {number}. {call}\n{_dumped(event['result'])}"
+        call = f"ctx.{event['name']}({as_text(event['arguments']) if event['arguments'] else ''})"
+        return f"## {number}. {call}\n{as_text(event['result'])}"
     lines = [f"## {number}. model call" + ", continuing the one before" * ("earlier" in event)]
     lines += [f"[system] {event['system']}"] * bool(event["system"])
     lines += [f"[tools] {', '.join(t['name'] for t in event['tools'])}"] * bool(event["tools"])

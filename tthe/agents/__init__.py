@@ -1,0 +1,1 @@
+"""What proposers and judges share: the agent loop, and the evidence that they may read."""

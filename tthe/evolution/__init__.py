@@ -1,0 +1,1 @@
+"""The loop: observe, propose, judge, commit. `tthe.evolution.steps` reads like the method."""

@@ -1,0 +1,1 @@
+"""Choosing one candidate without labels. `tthe.judging.judges` has the three judges."""

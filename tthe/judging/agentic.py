@@ -1,0 +1,54 @@
+"""The paper's judge: one agent reads everything and names a winner."""
+
+from tthe.agents.dossier import Dossier
+from tthe.agents.loop import AgentTool, Brief, run_agent
+from tthe.judging.adjudicator import REASON_CHARACTERS
+from tthe.judging.contest import Contest
+from tthe.models.types import Usage
+from tthe.observing import run_harness
+from tthe.session import Session
+from tthe.store.rows import Verdict
+from tthe.templates import render
+from tthe.values import Json, head_and_tail, well_formed
+
+RERUN_DRAW = -1
+"""Apart from draw 0, whose replies would only repeat, and from the draws of any control."""
+
+
+def judge_as_agent(session: Session, contest: Contest) -> Verdict:
+    settings = session.experiment.judge
+    dossier = Dossier(session, contest.tasks, contest.entries, settings.evidence, settings.probes)
+    reruns: list[Usage] = []
+
+    def rerun(candidate: str, task_id: str | int) -> str:
+        """Run a candidate on a task once more, with fresh model replies, and read that trace."""
+        harness = dossier.entry(candidate).harness
+        solve = run_harness(session, harness, dossier.task(task_id), RERUN_DRAW)
+        reruns.extend(solve.usage)
+        return dossier.trace_text(solve.trace)
+
+    def submit_verdict(winner: str, reason: str) -> Json:
+        """Name the winning candidate, and finish."""
+        reason = head_and_tail(well_formed(reason), REASON_CHARACTERS)
+        return {"winner": dossier.entry(winner).name, "reason": reason}
+
+    can_rerun = settings.evidence == "traces" and all(e.harness for e in contest.entries)
+    brief = Brief(
+        role="judge",
+        system=render("judging/prompts/agentic.md", turns=settings.turns),
+        opening=[dossier.overview()],
+        tools=dossier.tools() + [AgentTool.of(rerun, slow=True)] * can_rerun,
+        submit=AgentTool.of(submit_verdict, winner={"enum": [e.name for e in contest.entries]}),
+        turns=settings.turns,
+        place=f"{contest.place}/judge",
+    )
+    finish = run_agent(session, brief)
+    fallback = {"winner": contest.fallback.name, "reason": f"The judge failed: {finish.failure}."}
+    return Verdict(
+        kind="agentic",
+        **(finish.submission or fallback),
+        failed=finish.failure is not None,
+        standings=contest.standings(),
+        transcript=finish.transcript,
+        usage=finish.usage + sorted(reruns, key=lambda usage: usage.key),
+    )

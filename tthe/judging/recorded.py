@@ -1,0 +1,53 @@
+"""A judge on recorded answers: which of several systems is best, without labels?"""
+
+from collections.abc import Mapping, Sequence
+
+from tthe.concurrency import gather
+from tthe.entries import Entry, by_task
+from tthe.errors import BadInput
+from tthe.judging.contest import Contest
+from tthe.judging.judges import decide
+from tthe.observing import Attempt, gather_evidence
+from tthe.session import Session
+from tthe.solving.trace import OK
+from tthe.store.rows import Solve, Verdict
+from tthe.tasks.types import Task
+
+Answers = Mapping[str, Mapping[str, str]]
+"""System -> task id -> answer."""
+
+
+def recorded_entries(session: Session, tasks: Sequence[Task], answers: Answers) -> list[Entry]:
+    """A missing answer is a failed one."""
+    # The adjudicator asks for the round trips that it reads; the agentic judge reads them all.
+    round_trips = session.experiment.judge.kind == "agentic"
+
+    def attempt(pair: tuple[str, Task]) -> Attempt:
+        system, task = pair
+        answer = answers[system].get(task.id, "")
+        status = OK if task.id in answers[system] else "missing"
+        solve = Solve(harness="", task_id=task.id, status=status, answer=answer, trace="")
+        return Attempt(solve, gather_evidence(session, task, solve, round_trips))
+
+    attempts = gather(attempt, [(system, task) for system in answers for task in tasks], width=32)
+    return [
+        Entry(system, "", by_task(attempts[i * len(tasks) : (i + 1) * len(tasks)]))
+        for i, system in enumerate(answers)
+    ]
+
+
+def select(
+    session: Session,
+    batches: Sequence[Sequence[Task]],
+    answers: Answers,
+    incumbent: str | None = None,
+) -> list[Verdict]:
+    if incumbent is not None and incumbent not in answers:
+        raise BadInput(f"No system is named `{incumbent}`. The file has {', '.join(answers)}.")
+
+    def verdict(batch: int) -> Verdict:
+        entries = recorded_entries(session, batches[batch], answers)
+        holder = next((entry for entry in entries if entry.name == incumbent), None)
+        return decide(session, Contest(batches[batch], entries, holder, f"select{batch}"))
+
+    return gather(verdict, range(len(batches)), width=8)
