@@ -16,7 +16,7 @@ from tthe.domains.tools.claw.suite import ClawSuite
 from tthe.domains.tools.office.suite import COLUMNS, OfficeSuite
 from tthe.domains.tools.services import Services, replay
 from tthe.domains.tools.signals import signals
-from tthe.experiment import Experiment, Section
+from tthe.experiment import Experiment
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
 from tthe.templates import render
@@ -27,11 +27,6 @@ ARGUMENT_CHARACTERS = 100_000
 PROBE_CALLS = 20
 
 
-class Options(Section):
-    image: str = "python:3.12-slim"
-    """claw-eval: a Linux image with bash and `python3`, in which its services and graders run."""
-
-
 class ProbeCall(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -40,7 +35,6 @@ class ProbeCall(BaseModel):
 
 
 class ToolsDomain(Domain):
-    Options = Options
     defaults: ClassVar[Mapping[str, Any]] = {"limits": {"model_calls": 40, "tokens": 1_000_000}}
     columns = COLUMNS
     grader = "tthe.domains.tools.grader:ToolsGrader"
@@ -49,9 +43,8 @@ class ToolsDomain(Domain):
 
     def __init__(self, experiment: Experiment, sandbox: Sandbox) -> None:
         super().__init__(experiment, sandbox)
-        image = Options.model_validate(experiment.options).image
         checkout = Checkout.at(experiment.tasks.path)
-        self.suite = ClawSuite(checkout, experiment.tasks, image) if checkout else OfficeSuite(self)
+        self.suite = ClawSuite(checkout, experiment) if checkout else OfficeSuite(self)
 
     def close(self) -> None:
         self.suite.close()

@@ -10,8 +10,7 @@ from tthe.domains.tools.answer import Action
 from tthe.domains.tools.claw.checkout import Endpoint
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.engine import STDOUT, Confinement, Engine, Streams
-from tthe.sandboxes.environments import linux_packages
-from tthe.sandboxes.workspace import open_workspace
+from tthe.sandboxes.images import Image
 from tthe.values import Json
 
 PACKAGES = ("fastapi>=0.115,<1", "httpx>=0.27,<1", "pyyaml>=6,<7", "time-machine>=2.16")
@@ -19,27 +18,7 @@ CONFINEMENT = Confinement(memory_mb=512)
 REPLY_SECONDS = 300
 
 _GUEST = Path(__file__).with_name("guest.py").read_text()
-_VARIABLES = {"PYTHONPATH": "/opt/packages", "PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "TZ": "UTC"}
-_DESCRIBE = "import platform as p; print(*p.python_version_tuple()[:2], p.machine())"
-
-
-def build_image(engine: Engine, base: str) -> str:
-    """Packages are fetched by the host, so `base` needs neither pip nor a network."""
-    with open_workspace(engine, base, CONFINEMENT) as workspace:
-        described = workspace.exec(f"python3 -c '{_DESCRIBE}'")
-    if not described.ok:
-        raise BadInput(f"`options.image` needs python3, and {base} says: {described.text.strip()}")
-    major, minor, machine = described.stdout.decode().split()
-    folder = linux_packages(PACKAGES, f"{major}.{minor}", f"{machine}-manylinux_2_28")
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    files = {f"packages/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
-    # Containers are read-only, so what is not compiled now would be compiled for every solve.
-    compile_all = "import compileall as c; c.compile_path(quiet=2, maxlevels=20)"
-    steps = [
-        "COPY packages /opt/packages",
-        f'RUN PYTHONPATH=/opt/packages python3 -c "{compile_all}"',
-    ]
-    return engine.build("claw-eval", base, "\n".join(steps), files)
+_VARIABLES = {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "TZ": "UTC"}
 
 
 class Connection:
@@ -89,6 +68,9 @@ class Connection:
 
 
 @contextmanager
-def connect(engine: Engine, image: str, endpoints: Mapping[str, Endpoint]) -> Iterator[Connection]:
-    with engine.run(image, ["python3", "-c", _GUEST], CONFINEMENT, _VARIABLES) as container:
+def connect(
+    engine: Engine, image: Image, endpoints: Mapping[str, Endpoint]
+) -> Iterator[Connection]:
+    variables = {**_VARIABLES, "PYTHONPATH": image.packages or ""}
+    with engine.run(image.id, ["python3", "-c", _GUEST], CONFINEMENT, variables) as container:
         yield Connection(container.streams, endpoints)

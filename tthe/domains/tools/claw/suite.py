@@ -7,10 +7,12 @@ from functools import cache
 
 from tthe.domains.tools.answer import Action, as_text
 from tthe.domains.tools.claw.checkout import Checkout
-from tthe.domains.tools.claw.container import Connection, build_image, connect
+from tthe.domains.tools.claw.container import PACKAGES, Connection, connect
 from tthe.errors import BadInput
-from tthe.experiment import TaskSettings
+from tthe.experiment import Experiment
+from tthe.sandboxes.base import Environment
 from tthe.sandboxes.engine import Engine
+from tthe.sandboxes.images import Image, guest_image
 from tthe.tasks.types import Record, Task
 from tthe.values import Json, digest
 
@@ -18,19 +20,19 @@ CONTAINERS = 32
 
 
 class ClawSuite:
-    def __init__(self, checkout: Checkout, settings: TaskSettings, base_image: str) -> None:
+    def __init__(self, checkout: Checkout, experiment: Experiment) -> None:
         self.checkout = checkout
         self.definition = cache(checkout.definition)
-        self._settings, self._base_image = settings, base_image
+        self._experiment = experiment
         self._lock = threading.Lock()
         self._slots = threading.Semaphore(CONTAINERS)
         self._engine: Engine | None = None
-        self._image = ""
+        self._image: Image | None = None
 
     def records(self) -> Iterator[Record]:
         """Without `tasks.ids`, the tasks that can run. With it, `task` says why one cannot."""
         for name in self.checkout.names():
-            if self._settings.ids or not self.definition(name).obstacle():
+            if self._experiment.tasks.ids or not self.definition(name).obstacle():
                 yield Record(name, str(self.checkout.tasks / name), {}, "claw-eval")
 
     def task(self, record: Record) -> Task:
@@ -79,8 +81,9 @@ class ClawSuite:
             files.update(self.checkout.fixtures(task.id, service))
         return files
 
-    def _docker(self) -> tuple[Engine, str]:
+    def _docker(self) -> tuple[Engine, Image]:
         with self._lock:
             self._engine = self._engine or Engine()
-            self._image = self._image or build_image(self._engine, self._base_image)
+            base = self._experiment.sandbox.image
+            self._image = self._image or guest_image(self._engine, base, Environment(PACKAGES))
             return self._engine, self._image

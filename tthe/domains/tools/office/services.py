@@ -3,7 +3,8 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
+from functools import cache
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
@@ -33,7 +34,7 @@ Page = Annotated[int, Field(ge=1)]
 PAGE_SIZE = 10
 
 
-class NotFound(Exception):
+class NotFound(ToolError):
     pass
 
 
@@ -56,14 +57,11 @@ class Office:
             self._faults[tool] -= 1
             return 503, {"error": "The service is busy, and did nothing."}
         try:
-            return 200, self.tool(tool).call(named=arguments)
+            return 200, Tool(getattr(self, tool)).call(named=arguments)
         except NotFound as error:
             return 404, {"error": f"There is no {error}."}
         except ToolError as error:
             return 422, {"error": str(error)}
-
-    def tool(self, name: str) -> Tool:
-        return Tool(getattr(self, name))
 
     def _new_id(self, prefix: str) -> str:
         """Never that of a deleted item, which would make the new one look like an edit."""
@@ -258,6 +256,13 @@ class Office:
 
 
 TOOLS = tuple(name for name in vars(Office) if name.partition("_")[0] in SERVICES)
+
+
+@cache
+def specification(name: str) -> Json:
+    """Shared by all tasks, since making a schema takes milliseconds."""
+    empty = Office(State(now=datetime.min, user=""), (), {})
+    return Tool(getattr(empty, name)).specification()
 
 
 def _find(items: Iterable[T], name: str) -> T:

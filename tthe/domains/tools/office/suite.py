@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from tthe.domains.base import Domain
 from tthe.domains.tools.answer import Action, as_text
-from tthe.domains.tools.office.services import TOOLS, Office
+from tthe.domains.tools.office.services import TOOLS, Office, specification
 from tthe.domains.tools.office.state import Change, State, changes
 from tthe.domains.tools.services import replay
 from tthe.errors import BadInput
@@ -54,12 +54,11 @@ class OfficeSuite:
     def task(self, record: Record) -> Task:
         task = plain_task(record, self._settings.fields)
         setup = self._setup(record)
-        office = setup.office()
         fields = {
             **task.fields,
             "now": f"{setup.state.now:%A %Y-%m-%dT%H:%M}",
             "user": setup.state.user,
-            "tools": [office.tool(name).specification() for name in setup.tools],
+            "tools": [specification(name) for name in setup.tools],
         }
         return replace(task, fields=fields)
 
