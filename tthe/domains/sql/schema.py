@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tthe.domains.sql.databases import ENGINES, EVERYTHING, Databases, Dialect
 from tthe.domains.sql.text import literal, words
@@ -18,6 +19,11 @@ class Table:
     """How a query names it."""
     definition: str
     columns: tuple[str, ...]
+
+    @cached_property
+    def vocabulary(self) -> dict[str, int]:
+        """Its words, with weights: those of its own name say most about it."""
+        return dict.fromkeys(words(" ".join(self.columns)), 1) | dict.fromkeys(words(self.name), 3)
 
 
 def read_tables(databases: Databases, name: str) -> list[Table]:
@@ -77,12 +83,12 @@ def schema_text(tables: Sequence[Table], dialect: Dialect, question: str, limit:
 
 
 def _by_relevance(tables: Sequence[Table], question: str) -> list[Table]:
-    """A word counts for more the fewer tables have it, and most in a table's own name."""
+    """A word counts for more the fewer tables have it."""
     asked = words(question)
-    shared = [asked & words(" ".join([table.name, *table.columns])) for table in tables]
+    shared = [asked & table.vocabulary.keys() for table in tables]
     spread = Counter(word for found in shared for word in found)
     scores = [
-        sum((3 if word in words(table.name) else 1) / spread[word] for word in sorted(found))
+        sum(table.vocabulary[word] / spread[word] for word in sorted(found))
         for table, found in zip(tables, shared, strict=True)
     ]
     return [tables[index] for index in sorted(range(len(tables)), key=lambda i: -scores[i])]

@@ -1,0 +1,25 @@
+SELECT c.relname::text, c.oid::regclass::text, format(
+  E'CREATE %s %s (\n  %s\n)',
+  CASE WHEN c.relkind IN ('v', 'm') THEN 'VIEW' ELSE 'TABLE' END,
+  c.oid::regclass,
+  array_to_string(
+    ARRAY(
+      SELECT format('%I %s', attname, format_type(atttypid, atttypmod))
+        || CASE WHEN attnotnull THEN ' NOT NULL' ELSE '' END
+        || coalesce(' /* ' || col_description(c.oid, attnum) || ' */', '')
+      FROM pg_attribute
+      WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND has_column_privilege(c.oid, attnum, 'SELECT')
+      ORDER BY attnum
+    ) || ARRAY(
+      SELECT pg_get_constraintdef(oid) FROM pg_constraint
+      WHERE conrelid = c.oid AND contype IN ('p', 'f', 'u', 'c')
+      ORDER BY contype DESC, conname
+    ),
+    E',\n  '
+  )
+)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND n.nspname !~ '^(pg_|information_schema$)'
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+ORDER BY n.nspname, c.relname
