@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import anthropic
 
@@ -27,8 +27,8 @@ COUNTS = {
 class AnthropicProvider(LiveProvider):
     key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
-    sdk = anthropic
-    client_class: ClassVar = anthropic.Anthropic
+    sdk: ClassVar[Any] = anthropic
+    client_class: ClassVar[Any] = anthropic.Anthropic
 
     def body(self, order: Order) -> dict[str, Json]:
         request = order.call.request

@@ -44,7 +44,7 @@ class Refused(Fault):
 
 # Servers agree on neither the status nor the code of these errors, so their words decide.
 NO_CREDIT = re.compile(
-    r"credit balance|insufficient[_ ](quota|balance|credit|funds)|billing_(error|hard_limit)"
+    r"credit balance is too low|insufficient[_ ](quota|balance|credit)|billing_(error|hard_limit)"
     r"|reached your specified .*usage limits",
     re.IGNORECASE,
 )
@@ -58,7 +58,8 @@ OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt", re.IGNORECASE)
-CROWDED = re.compile(r"overloaded|rate[_ ]limit", re.IGNORECASE)
+# The last is llama.cpp's, when requests that would each fit alone fill the context that they share.
+CROWDED = re.compile(r"overloaded|rate[_ ]limit|context size has been exceeded", re.IGNORECASE)
 
 IN_STREAM = 200
 """The status of an error that arrives after the reply has begun."""
@@ -69,7 +70,7 @@ def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: s
     what = f"an error in the stream: {said}" if status == IN_STREAM else f"HTTP {status}: {said}"
     if status == 402 or NO_CREDIT.search(said):
         return Outage(f"The account is out of credit ({what}). Add credit, then run again.")
-    if status in (429, 503, 529) or CROWDED.search(said):
+    if status in (429, 503, 529) or (status not in (400, 422) and CROWDED.search(said)):
         return Crowded(what, _retry_after(headers))
     if status >= 500 or status in (408, 409, 425, 499):
         return Transient(what, _retry_after(headers))

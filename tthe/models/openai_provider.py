@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import openai
 
@@ -22,8 +22,8 @@ OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 class OpenAIProvider(LiveProvider):
     key_variable = "OPENAI_API_KEY"
     path = "/chat/completions"
-    sdk = openai
-    client_class: ClassVar = openai.OpenAI
+    sdk: ClassVar[Any] = openai
+    client_class: ClassVar[Any] = openai.OpenAI
 
     def body(self, order: Order) -> dict[str, Json]:
         request = order.call.request

@@ -82,7 +82,7 @@ class Sender:
             )
             raise Outage(
                 f"The model endpoint did not recover within model.retry_seconds"
-                f" ({self._retry_seconds:g}). Its last fault: {fault}.{asked} Run again to resume."
+                f" ({self._retry_seconds:g}). Run again to resume.{asked} Its last fault: {fault}"
             ) from None
 
     def attempt(self, provider: Provider, order: Order) -> Reply:
