@@ -134,6 +134,13 @@ def test_services_are_fresh_frozen_offline_and_without_gold(load):
     assert not [name for name in interfaces if name.startswith(("eth", "en"))]
 
 
+def test_a_service_that_names_no_fixture_gets_its_default_one(load):
+    domain, task = load("T014_meeting_notes")
+    (service,) = domain.suite.definition(task.id).services
+    (path,) = domain.suite.checkout.fixtures(task.id, service)
+    assert path.startswith("tasks/T013zh_meeting_notes/fixtures/notes/")
+
+
 def own_score(checkout, name, calls, message):
     """The score that claw-eval's own command prints, from real servers on the real clock."""
     engine = Engine()

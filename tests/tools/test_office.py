@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -181,3 +183,11 @@ def test_the_fingerprint_follows_the_state_and_not_the_gold(tmp_path):
     assert fingerprint(state=STATE, gold={"completion": [{"says": "x"}]}) == plain
     assert fingerprint(state=STATE, faults={"mail_send": 1}) != plain
     assert fingerprint(state={**STATE, "now": "2026-03-03T09:00"}) != plain
+
+
+def test_the_row_in_the_docs_works(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "tools.md").read_text()
+    row = json.loads(re.findall(r"```json\n(.*?)```", page, re.S)[-1])
+    domain = written(tmp_path, **row)
+    (task,) = load_tasks(domain)
+    assert score(domain, task, json.dumps(row["gold"]["reference"])) == 1

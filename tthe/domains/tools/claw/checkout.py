@@ -1,6 +1,7 @@
 """Reading a checkout's tasks. Only what an agent may see, and what its services need, is kept."""
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,6 +20,7 @@ OFFLINE_SERVICES = frozenset(
 )
 DEFAULT_NOW = datetime(2026, 3, 26, 9, tzinfo=UTC)
 DAY = timedelta(days=1)
+DEFAULT_OWNER = re.compile(r'"tasks" / "(\w+)" / "fixtures"')
 
 
 class Prompt(BaseModel):
@@ -111,12 +113,19 @@ class Checkout:
         named = [value for value in service.env.values() if value.startswith("tasks/")]
         paths = [self.tasks / value.removeprefix("tasks/") for value in named]
         found = {}
-        for path in paths or sorted((self.tasks / name / "fixtures" / service.kind).glob("*.json")):
+        for path in paths or self._default_fixtures(name, service):
             parts = path.relative_to(self.tasks).parts
             if parts[1:2] != ("fixtures",) or ".." in parts:
                 raise BadInput(f"Task {name} gives a service {path}, which is not a fixture.")
             found["/".join(["tasks", *parts])] = read_text(path)
         return found
+
+    def _default_fixtures(self, name: str, service: Service) -> list[Path]:
+        """A mock that is given no file reads one that its code names, often another task's."""
+        script = self.root / service.script
+        owners = DEFAULT_OWNER.findall(read_text(script)) if script.is_file() else []
+        folder = self.tasks / (owners[0] if owners else name) / "fixtures" / service.kind
+        return sorted(folder.glob("*.json"))
 
     def sources(self, *patterns: str) -> dict[str, str]:
         """The files that match, by path from the root. Each pattern must match."""
