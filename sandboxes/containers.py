@@ -42,6 +42,11 @@ class _GuestConfinement(Confinement):
         return config | {"ipc_mode": "none"}
 
 
+def _user() -> str:
+    """Never root. Otherwise the host's user, who can read the `readable` files."""
+    return f"{os.getuid()}:{os.getgid()}" if os.getuid() else NOBODY
+
+
 def _confinement(program: Program, quota: Quota, image: Image) -> Confinement:
     scratch_mb = 2 * quota.disk_mb + 16
     parent_mb = _PARENT_WITH_PACKAGES_MB if image.packages else _BARE_PARENT_MB
@@ -50,8 +55,7 @@ def _confinement(program: Program, quota: Quota, image: Image) -> Confinement:
         processes=2 * THREADS,
         scratch={_ROOT: scratch_mb},
         readable=tuple(path.absolute() for path in program.readable),
-        # As this user, it can read the `readable` files that this user can.
-        user=f"{os.getuid()}:{os.getgid()}" if os.getuid() else NOBODY,
+        user=_user(),
         file_mb=scratch_mb,
     )
 

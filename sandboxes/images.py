@@ -51,13 +51,8 @@ def guest_image(engine: Engine, named: str | None, environment: Environment | No
     if not environment.packages:
         return Image(base, python.own_packages if named else None)
     folder = linux_packages(environment.packages, python.version, python.platform)
-    files = {
-        f"folder/{path.relative_to(folder)}": path.read_bytes()
-        for path in folder.rglob("*")
-        if path.is_file()
-    }
     steps = f"USER 0\nCOPY folder {_PACKAGES}\n{_COMPILE.format(_PACKAGES)}"
-    return Image(engine.build("environment", base, steps, files), _PACKAGES)
+    return Image(engine.build("environment", base, steps, folder=folder), _PACKAGES)
 
 
 def _default_image(engine: Engine, version: str | None) -> str:

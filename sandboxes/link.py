@@ -65,7 +65,7 @@ def _plan(program: Program, layout: Layout) -> Json:
             for name in _IMPORT_ORDER
         ],
         "filters": {machine: guest_filter(machine).hex() for machine in MACHINES},
-        "name": program.module.name,
+        "module": str(program.module.absolute()),
         "source": program.module.read_text(encoding="utf-8"),
         "preload": program.preload,
         "readable": [str(path.absolute()) for path in program.readable],

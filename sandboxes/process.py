@@ -1,5 +1,6 @@
 """The process back end: guests are confined processes of this machine."""
 
+import os
 import platform
 import secrets
 import socket
@@ -35,6 +36,8 @@ def obstacle() -> str | None:
 class _WardenProcess:
     def __init__(self, python: Path, program: Program, root: Path) -> None:
         self._root = root
+        # Some interpreters cannot start without it. Guests do not get it.
+        loader = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
         self._socket, theirs = socket.socketpair()
         with theirs:
             # In its own session, out of the reach of the terminal's Ctrl-C.
@@ -43,7 +46,7 @@ class _WardenProcess:
                 stdin=theirs,
                 stdout=theirs,
                 stderr=subprocess.DEVNULL,
-                env=python_variables(program),
+                env=loader | python_variables(program),
                 cwd="/",
                 start_new_session=True,
             )

@@ -89,7 +89,9 @@ def _load(plan: dict[str, Any], home: Path) -> Any:
     for name in plan["preload"]:
         __import__(name)
     module = sys.modules["guest_program"] = type(sys)("guest_program")
-    exec(compile(plan["source"], f"<{plan['name']}>", "exec", dont_inherit=True), vars(module))
+    module.__file__ = plan["module"]
+    shown = f"<{Path(plan['module']).name}>"  # Tracebacks reach prompts, and hold no host path.
+    exec(compile(plan["source"], shown, "exec", dont_inherit=True), vars(module))
     return module.main
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from tthe.sandboxes.inside.confinement import process_status
 
 THREADS = 512
-FILES = 10_000
+FILES = 4096
 
 
 def _live_thread(pid: int) -> int:
