@@ -6,12 +6,13 @@ import os
 import socket
 import struct
 import tarfile
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import docker
 from docker.errors import APIError, BuildError, DockerException, ImageNotFound
@@ -233,22 +234,28 @@ class Engine:
         steps: str,
         files: Mapping[str, bytes] | None = None,
         network: bool = False,
+        folder: Path | None = None,
     ) -> str:
         """The id of the image that the Dockerfile lines `steps` make of `base` and `files`.
 
         Equal inputs are built once, also when several threads or processes ask together.
+        `folder` is for what is too large to hold in memory. It joins the files as `folder/`, and
+        is read only for a new image, so its name must change whenever its content does.
         """
         context = {**(files or {}), "Dockerfile": f"FROM {self.image(base)}\n{steps}\n".encode()}
-        key = digest({path: sha256(data) for path, data in context.items()})[:24]
+        hashes = {path: sha256(data) for path, data in context.items()}
+        key = digest(hashes, folder.name if folder else None)[:24]
         tag = f"tthe-{name}:{key}"
         with FileLock(cache_folder() / "locks" / f"image-{key}"):
-            return self._find(tag) or self._build(tag, context, network)
+            return self._find(tag) or self._build(tag, context, folder, network)
 
-    def _build(self, tag: str, context: Mapping[str, bytes], network: bool) -> str:
-        with outages(f"building {tag}"):
+    def _build(
+        self, tag: str, context: Mapping[str, bytes], folder: Path | None, network: bool
+    ) -> str:
+        with outages(f"building {tag}"), _archive(context, folder) as packed:
             try:
                 image, _ = self.client.images.build(
-                    fileobj=io.BytesIO(archive(context)),
+                    fileobj=packed,
                     custom_context=True,
                     tag=tag,
                     forcerm=True,
@@ -262,15 +269,18 @@ class Engine:
         return str(image.id)
 
 
-def archive(files: Mapping[str, bytes]) -> bytes:
-    """A tar file that depends on nothing but the names and contents."""
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w") as tar:
-        for path, data in sorted(files.items()):
-            entry = tarfile.TarInfo(path)
-            entry.size = len(data)
-            tar.addfile(entry, io.BytesIO(data))
-    return packed.getvalue()
+@contextmanager
+def _archive(files: Mapping[str, bytes], folder: Path | None) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as packed:
+        with tarfile.open(fileobj=packed, mode="w") as tar:
+            for path, data in sorted(files.items()):
+                entry = tarfile.TarInfo(path)
+                entry.size = len(data)
+                tar.addfile(entry, io.BytesIO(data))
+            if folder:
+                tar.add(folder, "folder")
+        packed.seek(0)
+        yield packed
 
 
 def _machine() -> str:

@@ -157,3 +157,15 @@ def test_an_image_is_built_once(engine):
         assert workspace.read("/note") == files["note"]
     with pytest.raises(BadInput, match="42 reasons"):
         engine.build("test", BASE, "RUN echo $((6 * 7)) reasons; false")
+
+
+@docker
+def test_an_image_takes_a_folder_by_its_name(engine, tmp_path):
+    folder = tmp_path / uuid.uuid4().hex
+    folder.mkdir()
+    (folder / "file").write_text("first")
+    image = engine.build("test", BASE, "COPY folder /kept", folder=folder)
+    (folder / "file").unlink()
+    assert engine.build("test", BASE, "COPY folder /kept", folder=folder) == image
+    with open_workspace(engine, image, SMALL) as workspace:
+        assert workspace.read("/kept/file") == b"first"
