@@ -1,0 +1,1 @@
+"""Resolving issues in a repository: SWE-bench, or the user's own."""
