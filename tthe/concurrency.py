@@ -11,7 +11,7 @@ R = TypeVar("R")
 WIDTH = 128
 
 
-def _settle(future: Future[R], work: Callable[[], R]) -> None:
+def settle(future: Future[R], work: Callable[[], R]) -> None:
     try:
         future.set_result(work())
     except BaseException as error:
@@ -21,7 +21,7 @@ def _settle(future: Future[R], work: Callable[[], R]) -> None:
 def spawn(work: Callable[[], R]) -> Future[R]:
     """Start `work` in a daemon thread, so that Ctrl-C never waits for it."""
     future: Future[R] = Future()
-    threading.Thread(target=_settle, args=(future, work), daemon=True).start()
+    threading.Thread(target=settle, args=(future, work), daemon=True).start()
     return future
 
 
@@ -64,7 +64,7 @@ class SingleFlight(Generic[R]):
         with self._lock:
             future = self._flying.setdefault(key, mine)
         if future is mine:
-            _settle(mine, work)
+            settle(mine, work)
             with self._lock:
                 del self._flying[key]
         return future.result()

@@ -1,5 +1,6 @@
 """The settings of one experiment. `tthe.experiment_file` reads them from TOML."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,9 @@ def _located(path: Path, info: ValidationInfo) -> Path:
 
 
 def _located_unless_url(value: str, info: ValidationInfo) -> str:
+    # Settings are stored, so a password must never be one.
+    if re.search(r"://[^/@]*:[^/]*@|[?&]password=", value):
+        raise ValueError("take the password out of the URL, and set PGPASSWORD instead")
     return value if "://" in value else str(_located(Path(value), info))
 
 

@@ -73,7 +73,7 @@ def _explained(item: Mapping[str, Any], prefix: str, known: set[str]) -> str:
         return f"`{first.get(key, key)}` is required"
     if key == "name":
         return "`name` (by default the file's stem) takes up to 100 letters, digits, `_`, `-`, `.`"
-    return f"`{key}`: {item['msg']}"
+    return f"`{key}`: {item['msg'].removeprefix('Value error, ')}"
 
 
 def _nearest(key: str, known: set[str]) -> str:

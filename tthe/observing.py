@@ -43,7 +43,7 @@ class RoundTrip(Row):
     usage: list[Usage]
 
 
-def observe(
+def observe_harness(
     session: Session, harness: str, tasks: Sequence[Task], draw: int = 0, round_trips: bool = True
 ) -> list[Attempt]:
     """Each task goes on to its signals as soon as it is solved."""

@@ -1,11 +1,13 @@
 """Everything that working on one experiment needs, opened once and closed together."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from tthe.concurrency import SingleFlight
+from tthe.concurrency import settle
+from tthe.coordination import open_coordination
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
 from tthe.home import Home
@@ -35,7 +37,6 @@ class Session:
     notify: Notify
     closing: ExitStack
     _made: dict[Any, Any] = field(default_factory=dict)
-    _making: SingleFlight[Any] = field(default_factory=SingleFlight)
 
     def partition(self, batch: int) -> Partition:
         return self.store.partition(self.experiment.name, batch)
@@ -45,15 +46,16 @@ class Session:
         return read_text(path) if path else self.domain.seed_harness
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
-        """What `make` gave the first time that this session was asked for `key`."""
+        """What `make` gave, or raised, the first time that this session was asked for `key`."""
+        mine: Future[T] = Future()
+        future: Future[T] = self._made.setdefault(key, mine)
+        if future is mine:
+            settle(mine, make)
+        return future.result()
 
-        def first() -> Any:
-            if key not in self._made:
-                self._made[key] = make()
-            return self._made[key]
-
-        made: T = self._making.run(key, first)
-        return made
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """Have the domain check or build what the session's tasks need, the first time."""
+        self.once("prepared", lambda: self.domain.prepare(tasks))
 
     def world(self, task: Task) -> str:
         """A hash of all that a tool's result on `task` depends on."""
@@ -71,6 +73,11 @@ class Session:
         return self.store.files.recall("tools", key, lambda: tool.call(named=arguments))
 
 
+def exclusive(home: Home, experiment: str) -> AbstractContextManager[None]:
+    """Refuses a second run of one experiment at the same time."""
+    return open_coordination(home).exclusive(f"Experiment `{experiment}`")
+
+
 @contextmanager
 def open_session(
     experiment: Experiment, home: Home | None = None, notify: Notify = silent
@@ -82,7 +89,5 @@ def open_session(
         closing.callback(sandbox.close)
         domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
         closing.callback(domain.close)
-        model = open_model(experiment, home, store.files, notify=notify)
-        # Replies that are on their way are paid for. Only Ctrl-C does not wait for them.
-        closing.push(lambda kind, *_: model.close(wait=kind is not KeyboardInterrupt))
+        model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
         yield Session(experiment, home, store, domain, model, notify, closing)

@@ -9,7 +9,7 @@ from tthe.entries import Entry, by_task
 from tthe.evolution import gates
 from tthe.evolution.memory import recall
 from tthe.evolution.proposer import Assignment, run_proposer
-from tthe.observing import observe, read_trace
+from tthe.observing import observe_harness, read_trace
 from tthe.session import Session
 from tthe.solving.trace import OK
 from tthe.store.rows import Candidate, Gate
@@ -92,7 +92,7 @@ def _try_out(job: Assignment, row: Candidate, harness: str, source: str) -> Prop
     # No proposer reads the last round's round trips, and the judge asks for those that it needs.
     search = session.experiment.search
     will_be_read = job.round < search.rounds and search.evidence != "answers"
-    attempts = by_task(observe(session, harness, tasks, round_trips=will_be_read))
+    attempts = by_task(observe_harness(session, harness, tasks, round_trips=will_be_read))
     child = Entry(row.name, harness, attempts, row.card, parent)
     checked += gates.observed_gates(session, child, parent)
     return Proposal(_gated(row, checked, _first_error(session, child)), child)

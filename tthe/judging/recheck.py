@@ -8,7 +8,7 @@ from tthe.concurrency import gather
 from tthe.entries import Entry, by_task
 from tthe.judging.contest import Contest, Tally, is_clear
 from tthe.judging.judges import rule_on_disputes
-from tthe.observing import observe
+from tthe.observing import observe_harness
 from tthe.session import Session
 from tthe.store.rows import Recheck, Verdict
 from tthe.tasks.types import Task
@@ -33,7 +33,7 @@ def recheck(session: Session, contest: Contest, verdict: Verdict, tasks: Sequenc
     winner = next(entry for entry in contest.entries if entry.name == verdict.winner)
 
     def on_earlier_tasks(entry: Entry) -> Entry:
-        attempts = observe(session, entry.harness, tasks, round_trips=False)
+        attempts = observe_harness(session, entry.harness, tasks, round_trips=False)
         return Entry(entry.name, entry.harness, by_task(attempts))
 
     pair = gather(on_earlier_tasks, [winner, incumbent])

@@ -1,6 +1,8 @@
 """A judge on recorded answers: which of several systems is best, without labels?"""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import Any
 
 from tthe.concurrency import gather
 from tthe.entries import Entry, by_task
@@ -51,3 +53,16 @@ def select(
         return decide(session, Contest(batches[batch], entries, holder, f"select{batch}"))
 
     return gather(verdict, range(len(batches)), width=8)
+
+
+def overall(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
+    """The systems over all batches, best first. A tied batch counts for each that shares it."""
+    systems = [
+        {
+            "system": name,
+            "belief": sum(s.score or 0 for v in verdicts for s in v.standings if s.name == name),
+            "batches_won": sum(name in (v.tied or [v.winner]) for v in verdicts if not v.failed),
+        }
+        for name in (standing.name for standing in verdicts[0].standings)
+    ]
+    return sorted(systems, key=itemgetter("belief", "batches_won"), reverse=True)

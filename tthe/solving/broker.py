@@ -1,16 +1,15 @@
 """Serves one guest's calls: counts them against the limits, and records them."""
 
 import threading
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
 from pydantic import ValidationError
 
+from tthe.clock import Clock
 from tthe.concurrency import gather
 from tthe.experiment import Experiment
 from tthe.models.types import Call, Model, Usage
@@ -23,38 +22,6 @@ LOG_CHARACTERS = 2000
 CHARACTERS_PER_TOKEN = 4
 
 UseTool = Callable[[Tool, dict[str, Json]], Json]
-
-
-class Clock:
-    """Keeps time spent waiting for the model apart from the harness's own."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._start = self._since = time.monotonic()
-        self._waits = 0
-        self._waited = 0.0
-
-    def _mark(self, change: int) -> float:
-        with self._lock:
-            now = time.monotonic()
-            self._waited += (now - self._since) * bool(self._waits)
-            self._since = now
-            self._waits += change
-            return self._waited
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        self._mark(+1)
-        try:
-            yield
-        finally:
-            self._mark(-1)
-
-    def waiting(self) -> float:
-        return self._mark(0)
-
-    def working(self) -> float:
-        return time.monotonic() - self._start - self.waiting()
 
 
 @dataclass
@@ -158,7 +125,8 @@ class Broker:
             if call.name not in self.tools:
                 raise ToolError(f"there is no tool `{call.name}`")
             arguments = self.tools[call.name].bind(call.positional, call.named)
-            result = {"value": self.use_tool(self.tools[call.name], arguments)}
+            with self.clock.charged():
+                result = {"value": self.use_tool(self.tools[call.name], arguments)}
         except ToolError as error:
             result = {"error": str(error)}
         shown = result.get("value", result)

@@ -1,0 +1,1 @@
+"""Great Expectations suites: the gates and the label audits, which Dagster shows as checks."""

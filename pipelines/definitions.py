@@ -1,0 +1,63 @@
+"""The code location: all assets, the jobs over them, and the session that a run works in."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from tthe.assets import candidates, gold, intake, observation, selection
+from tthe.assets.partitions import parse_key
+from tthe.errors import TtheError
+from tthe.evolution.chain import links
+from tthe.home import Home
+from tthe.pipelines.staleness import mark_stale_batches
+from tthe.registry import read_registration
+from tthe.session import Session, exclusive, open_session
+from tthe.store.store import Store
+
+ASSETS = [
+    intake.batch_tasks,
+    intake.incoming_harness,
+    observation.traces,
+    observation.proxy_signals,
+    candidates.candidate_harnesses,
+    selection.judge_verdicts,
+    selection.committed_harness,
+    observation.seed_traces,
+    gold.gold_labels,
+    gold.gold_scores,
+]
+
+EVOLVE = dg.define_asset_job("evolve", description="One batch, from its tasks to its scores.")
+SCORE = dg.define_asset_job(
+    "score",
+    [gold.gold_labels, gold.gold_scores],
+    description="Score a committed batch again, after its labels have changed.",
+)
+
+
+@dg.resource(description="The registered experiment that the run's partition names.")
+def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
+    assert context.run and context.log and context.instance
+    name, _ = parse_key(context.run.tags["dagster/partition"])
+    home = Home.from_environment()
+    try:
+        experiment = read_registration(Store(home.store), name).experiment
+        with exclusive(home, name), open_session(experiment, home, context.log.info) as session:
+            yield session
+            mark_stale_batches(context.instance, list(links(session.store, name)))
+    except TtheError as error:
+        raise dg.Failure(str(error), allow_retries=False) from error
+
+
+@dg.resource(description="The error of each step that failed, by asset.")
+def failures() -> dict[str, Exception]:
+    return {}
+
+
+defs = dg.Definitions(
+    assets=ASSETS,
+    jobs=[EVOLVE, SCORE],
+    resources={"session": registered_session, "failures": failures},
+    # A step mostly waits, and a process for each would cost more than the step itself.
+    executor=dg.in_process_executor,
+)

@@ -1,0 +1,55 @@
+"""Materializing an experiment's partitions in this process, for the command line."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from tthe.assets.gold import gold_labels, gold_scores
+from tthe.assets.partitions import add_partitions, partition_key
+from tthe.pipelines.definitions import EVOLVE, SCORE, defs
+from tthe.pipelines.instance import COMMAND_LINE_TAG, fail_abandoned_runs, open_instance
+from tthe.registry import stream_of
+from tthe.running import is_scored
+from tthe.session import Session
+
+GOLD_STEPS = {gold_labels.op.name, gold_scores.op.name}
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def materialize(session: Session, committed: int) -> None:
+    """Every batch that is not yet done. The first `committed` ones need at most scoring."""
+    name, count = session.experiment.name, len(stream_of(session))
+    scoring_errors: list[BaseException] = []
+    with open_instance(session.home) as instance:
+        add_partitions(instance, name, count)
+        fail_abandoned_runs(instance, name)
+        recorded = instance.get_materialized_partitions(gold_scores.key)
+        for batch in range(count):
+            known = batch < committed and partition_key(name, batch) in recorded
+            if not (known and is_scored(session, batch)):
+                job = SCORE.name if known else EVOLVE.name
+                scoring_errors += _run(instance, session, job, batch)
+    # Raised only now, since a fault in the labels must not stop evolution.
+    if scoring_errors:
+        raise scoring_errors[0]
+
+
+def _run(
+    instance: dg.DagsterInstance, session: Session, job: str, batch: int
+) -> Sequence[BaseException]:
+    """Raises what stopped evolution, and returns what stopped scoring."""
+    failures: dict[str, BaseException] = {}
+    result = session.once(("job", job), lambda: defs.resolve_job_def(job)).execute_in_process(
+        instance=instance,
+        partition_key=partition_key(session.experiment.name, batch),
+        resources={"session": session, "failures": failures},
+        run_config=QUIET,
+        tags={COMMAND_LINE_TAG: "true"},
+        raise_on_error=False,
+    )
+    for step, error in failures.items():
+        if step not in GOLD_STEPS:
+            raise error
+    if not result.success and not failures:
+        raise KeyboardInterrupt
+    return list(failures.values())

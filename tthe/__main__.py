@@ -1,0 +1,3 @@
+from tthe.cli import main
+
+main()

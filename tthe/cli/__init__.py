@@ -1,0 +1,32 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import typer
+
+from tthe.cli import answers, audit, run, setup
+from tthe.cli.common import reporting
+
+COMMANDS = (
+    run.demo,
+    setup.init,
+    run.run,
+    run.ui,
+    answers.solve,
+    answers.grade,
+    answers.select,
+    audit.audit,
+    setup.doctor,
+)
+
+app = typer.Typer(
+    help="Test-Time Harness Evolution: improve an agent's harness from its own traces.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in COMMANDS:
+    app.command()(reporting(command))
+
+
+def main() -> None:
+    app()

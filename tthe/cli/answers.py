@@ -1,0 +1,150 @@
+"""`solve`, `grade` and `select`: working on answers, with no evolution."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tthe.cli.common import (
+    AsJson,
+    ExperimentFile,
+    Overrides,
+    columns,
+    emit,
+    experiment_from,
+    percent,
+    progress,
+)
+
+if TYPE_CHECKING:
+    from tthe.scoring.labels import Marker
+    from tthe.session import Session
+    from tthe.tasks.types import Task
+
+AnswersFile = Annotated[
+    Path, typer.Argument(metavar="ANSWERS", help="JSON Lines of task_id, system and answer.")
+]
+
+
+@contextmanager
+def _opened(path: Path, overrides: Overrides) -> Iterator[tuple["Session", list["Task"]]]:
+    from tthe.session import open_session
+    from tthe.tasks.load import describe_columns, load_tasks
+
+    with open_session(experiment_from(path, overrides), notify=progress) as session:
+        tasks = load_tasks(session.domain)
+        progress(f"{len(tasks)} tasks. {describe_columns(session.domain)}")
+        yield session, tasks
+
+
+def _marker(session: "Session", tasks: Sequence["Task"]) -> "Marker":
+    from tthe.scoring.labels import Marker, labels_for
+
+    marker = Marker(session, tasks, labels_for(session, tasks), remember=False)
+    for task_id, fault in marker.faults.items():
+        if fault:
+            progress(f"Task {task_id} is left out of the scores: {fault}")
+    return marker
+
+
+def solve(
+    experiment: ExperimentFile,
+    harness: Annotated[Path | None, typer.Option(help="Default: the seed harness.")] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one harness on the tasks."""
+    from tthe.concurrency import gather
+    from tthe.observing import read_trace, run_harness
+    from tthe.scoring.labels import mean
+    from tthe.text_files import read_text
+
+    with _opened(experiment, overrides) as (session, tasks):
+        store = session.store
+        key = store.harnesses.put(read_text(harness) if harness else session.seed_source())
+        session.prepare(tasks)
+        solves = gather(lambda task: run_harness(session, key, task), tasks)
+        grades = _marker(session, tasks).grade((s.task_id, s.answer) for s in solves)
+    rows = [
+        {
+            **s.model_dump(include={"task_id", "status", "answer"}),
+            "score": grades[s.task_id, s.answer],
+            "detail": "" if s.status == "ok" else read_trace(store, s.trace).detail,
+            "trace": store.traces.locate(s.trace),
+        }
+        for s in solves
+    ]
+    score = mean(grades.values())
+    cells = (
+        [r["task_id"], r["status"], percent(r["score"]), r["answer"][:80] or r["detail"][-80:]]
+        for r in rows
+    )
+    emit(
+        as_json,
+        {"harness": key, "score": score, "tasks": rows},
+        lambda: (
+            f"{columns(['task', 'status', 'score', 'answer'], cells)}\n\nScore: {percent(score)}"
+        ),
+    )
+
+
+def grade(
+    experiment: ExperimentFile,
+    answers: AnswersFile,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score recorded answers. A system's missing answer counts as a failed one."""
+    from tthe.answers import read_answers
+    from tthe.scoring.labels import mean
+
+    with _opened(experiment, overrides) as (session, tasks):
+        given = read_answers(answers, {task.id for task in tasks})
+        session.prepare(tasks)
+        full = {name: [(t.id, own.get(t.id, "")) for t in tasks] for name, own in given.items()}
+        grades = _marker(session, tasks).grade(pair for pairs in full.values() for pair in pairs)
+    rows = [
+        {"task_id": task_id, "system": system, "score": grades[task_id, answer]}
+        for system, own in given.items()
+        for task_id, answer in own.items()
+    ]
+    scores = {system: mean(map(grades.get, pairs)) for system, pairs in full.items()}
+    missing = {system: len(tasks) - len(own) for system, own in given.items()}
+    systems = [{"system": s, "score": scores[s], "missing": missing[s]} for s in given]
+    cells = ([system, percent(scores[system]), missing[system]] for system in given)
+    document = {"systems": systems, "answers": rows}
+    emit(as_json, document, lambda: columns(["system", "score", "missing"], cells))
+
+
+def select(
+    experiment: ExperimentFile,
+    answers: AnswersFile,
+    incumbent: Annotated[
+        str | None, typer.Option(help="A system that stays unless another clearly leads.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Ask the judge which system's recorded answers are best, without labels."""
+    from tthe.answers import read_answers
+    from tthe.judging import recorded
+    from tthe.registry import in_batches
+
+    with _opened(experiment, overrides) as (session, tasks):
+        given = read_answers(answers, {task.id for task in tasks})
+        session.prepare(tasks)
+        batches = in_batches(tasks, session.experiment.search.batch_size)
+        verdicts = recorded.select(session, batches, given, incumbent)
+    ranking = recorded.overall(verdicts)
+    per_batch = ([i, v.winner, ", ".join(v.tied), v.reason] for i, v in enumerate(verdicts))
+    totals = ([r["system"], r["batches_won"], f"{r['belief']:.2f}"] for r in ranking)
+    emit(
+        as_json,
+        {"batches": [verdict.model_dump() for verdict in verdicts], "systems": ranking},
+        lambda: (
+            f"{columns(['batch', 'winner', 'tied', 'reason'], per_batch)}\n\n"
+            f"{columns(['system', 'batches won', 'summed belief'], totals)}"
+        ),
+    )

@@ -1,0 +1,176 @@
+"""One batch, step by step. Each step reads its inputs from the store and writes its table there."""
+
+from collections.abc import Callable
+
+from tthe import __version__
+from tthe.concurrency import gather
+from tthe.entries import Entry, assemble
+from tthe.errors import CheckFailed
+from tthe.evolution.chain import due_harness
+from tthe.evolution.memory import recall
+from tthe.evolution.search import search
+from tthe.judging.contest import Contest
+from tthe.judging.judges import decide
+from tthe.judging.recheck import recheck, unseen_tasks
+from tthe.observing import gather_evidence, observe_harness, run_harness
+from tthe.registry import read_registration, row_task, stream_of, task_row
+from tthe.session import Session
+from tthe.store import tables
+from tthe.store.rows import INCUMBENT, Candidate, Commit, Incoming, Pin
+from tthe.store.store import Partition
+from tthe.tasks.types import Task
+from tthe.values import canonical
+
+Step = Callable[[Session, int], None]
+
+
+def take_tasks(session: Session, batch: int) -> None:
+    tasks = stream_of(session)[batch]
+    session.partition(batch).write(tables.BATCH_TASKS, [task_row(task) for task in tasks])
+
+
+def take_harness(session: Session, batch: int) -> None:
+    incoming = Incoming(harness=_due(session, batch), parent_batch=batch - 1 if batch else None)
+    session.partition(batch).write(tables.INCOMING, [incoming])
+
+
+def observe(session: Session, batch: int) -> None:
+    partition = session.partition(batch)
+    harness, tasks = partition.one(tables.INCOMING).harness, _prepared_tasks(session, batch)
+    attempts = observe_harness(session, harness, tasks, round_trips=_reads_round_trips(session))
+    partition.write(tables.TRACES, [attempt.solve for attempt in attempts])
+
+
+def collect_signals(session: Session, batch: int) -> None:
+    """`observe` has started these already, each as soon as its task was solved."""
+    partition, trips = session.partition(batch), _reads_round_trips(session)
+    _require_traces(partition)
+    pairs = zip(_prepared_tasks(session, batch), partition.read(tables.TRACES), strict=True)
+    evidence = gather(lambda pair: gather_evidence(session, *pair, trips), pairs)
+    partition.write(tables.SIGNALS, evidence)
+
+
+def propose(session: Session, batch: int) -> None:
+    partition = session.partition(batch)
+    incumbent = _incumbent(partition)
+    proposals = search(session, batch, _prepared_tasks(session, batch), incumbent)
+    children = {p.child.harness: p.child for p in reversed(proposals) if p.child}
+    children.pop(incumbent.harness, None)
+    attempts = [a for _, child in sorted(children.items()) for a in child.attempts.values()]
+    partition.write(tables.CANDIDATE_TRACES, [attempt.solve for attempt in attempts])
+    partition.write(tables.CANDIDATE_SIGNALS, [attempt.evidence for attempt in attempts])
+    partition.write(tables.CANDIDATES, [proposal.row for proposal in proposals])
+
+
+def judge(session: Session, batch: int) -> None:
+    partition, tasks = session.partition(batch), _prepared_tasks(session, batch)
+    entries = entries_of(partition)
+    final = {row.name for row in partition.read(tables.CANDIDATES) if row.final}
+    everyone = session.experiment.judge.pool == "all"
+    pool = [entry for entry in entries.values() if everyone or entry.name in final]
+    contest = Contest(tasks, pool, entries[INCUMBENT], place=f"batch{batch}")
+    verdict = decide(session, contest)
+    earlier = [task for past in stream_of(session)[:batch] for task in past]
+    unseen = unseen_tasks(session, earlier, tasks, recall(session, batch).task_ids)
+    partition.write(tables.VERDICTS, [recheck(session, contest, verdict, unseen)])
+
+
+def commit(session: Session, batch: int) -> None:
+    partition, entries = session.partition(batch), entries_of(session.partition(batch))
+    verdict = partition.one(tables.VERDICTS)
+    judged = {(standing.name, standing.harness) for standing in verdict.standings}
+    present = {(entry.name, entry.harness) for entry in entries.values()}
+    if entries[INCUMBENT].harness != _due(session, batch) or not judged <= present:
+        raise _outdated(partition)
+    registration = read_registration(session.store, session.experiment.name)
+    record = Commit(
+        incoming=entries[INCUMBENT].harness,
+        committed=entries[verdict.winner].harness,
+        winner=verdict.winner,
+        reason=verdict.reason,
+        task_hashes=[row.task_hash for row in partition.read(tables.BATCH_TASKS)],
+        model=session.experiment.model.name,
+        settings=canonical(registration.fixed_settings()),
+        version=__version__,
+        evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in tables.BEHIND_A_COMMIT],
+    )
+    partition.write(tables.COMMITS, [record])
+    session.notify(f"batch {batch}: committed {record.committed[:12]}. {verdict.reason}")
+
+
+def solve_with_seed(session: Session, batch: int) -> None:
+    """Runs with or without labels, so that scoring never has to run a harness."""
+    seed = read_registration(session.store, session.experiment.name).seed_harness
+    solves = gather(lambda task: run_harness(session, seed, task), _prepared_tasks(session, batch))
+    session.partition(batch).write(tables.SEED_TRACES, solves)
+
+
+EVOLUTION: tuple[Step, ...] = (
+    take_tasks,
+    take_harness,
+    observe,
+    collect_signals,
+    propose,
+    judge,
+    commit,
+)
+
+
+def batch_tasks(partition: Partition) -> list[Task]:
+    return [row_task(row) for row in partition.read(tables.BATCH_TASKS)]
+
+
+def entries_of(partition: Partition) -> dict[str, Entry]:
+    candidates = partition.read(tables.CANDIDATES)
+    if candidates[0].harness != _incumbent(partition).harness:
+        raise _outdated(partition)
+    solves = partition.read(tables.TRACES) + partition.read(tables.CANDIDATE_TRACES)
+    evidence = partition.read(tables.SIGNALS) + partition.read(tables.CANDIDATE_SIGNALS)
+    return assemble(candidates, solves, evidence)
+
+
+def untraced_tasks(partition: Partition) -> list[str]:
+    harness = partition.one(tables.INCOMING).harness
+    traced = {row.task_id for row in partition.find(tables.TRACES) or () if row.harness == harness}
+    return [row.task_id for row in partition.read(tables.BATCH_TASKS) if row.task_id not in traced]
+
+
+def _require_traces(partition: Partition) -> None:
+    if missing := untraced_tasks(partition):
+        raise CheckFailed(
+            f"Batch {partition.batch} has no trace of its incoming harness on task "
+            f"{', '.join(missing)}. Materialize `traces` first."
+        )
+
+
+def _incumbent(partition: Partition) -> Entry:
+    _require_traces(partition)
+    harness, evidence = partition.one(tables.INCOMING).harness, partition.read(tables.SIGNALS)
+    if evidence[0].harness != harness:
+        raise _outdated(partition)
+    row = Candidate(name=INCUMBENT, harness=harness, state="incumbent")
+    return assemble([row], partition.read(tables.TRACES), evidence)[INCUMBENT]
+
+
+def _due(session: Session, batch: int) -> str:
+    harness = due_harness(session.store, session.experiment.name, batch)
+    if harness is None:
+        raise CheckFailed(f"Batch {batch} must wait: batch {batch - 1} has no current commit.")
+    return harness
+
+
+def _outdated(partition: Partition) -> CheckFailed:
+    return CheckFailed(
+        f"The tables of batch {partition.batch} come from different harnesses. "
+        "Materialize all of its assets again."
+    )
+
+
+def _prepared_tasks(session: Session, batch: int) -> list[Task]:
+    session.prepare([task for tasks in stream_of(session) for task in tasks])
+    return batch_tasks(session.partition(batch))
+
+
+def _reads_round_trips(session: Session) -> bool:
+    search = session.experiment.search
+    return search.rounds > 0 and search.evidence != "answers"

@@ -1,0 +1,45 @@
+"""The parts of `tthe run` that need no Dagster."""
+
+from tthe.concurrency import spawn
+from tthe.errors import TtheError
+from tthe.evolution.chain import current_links
+from tthe.evolution.steps import EVOLUTION, Step
+from tthe.registry import stream_of
+from tthe.scoring.labels import labels_for
+from tthe.scoring.score import current_scores
+from tthe.scoring.tables import LABELS
+from tthe.session import Session
+
+
+def get_ahead(session: Session) -> int:
+    """Start each step as soon as the one before ends, and return how many batches are committed.
+
+    The assets then join these very steps, so neither Dagster's start nor its bookkeeping, nor
+    checks or scoring, make the model wait. Each step refuses to run on inputs that a blocking
+    check would fail.
+    """
+    committed = len(current_links(session.store, session.experiment.name))
+    for batch in range(committed):
+        for step in EVOLUTION:
+            session.once((step, batch), lambda: None)
+
+    def run(step: Step, batch: int) -> None:
+        session.once((step, batch), lambda: step(session, batch))
+
+    def evolve() -> None:
+        for batch in range(committed, len(stream_of(session))):
+            for step in EVOLUTION:
+                run(step, batch)
+
+    spawn(evolve)
+    return committed
+
+
+def is_scored(session: Session, batch: int) -> bool:
+    """Whether the batch's scores are those of its commit and of today's labels."""
+    partition = session.partition(batch)
+    try:
+        labels = labels_for(session, stream_of(session)[batch])
+    except TtheError:
+        return False
+    return partition.find(LABELS) == labels and current_scores(partition) is not None

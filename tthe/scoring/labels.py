@@ -1,0 +1,122 @@
+"""Reading gold, and grading answers against it."""
+
+import json
+import pkgutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tthe.concurrency import gather
+from tthe.domains.base import Domain
+from tthe.errors import BadInput
+from tthe.models.gateway import open_model
+from tthe.scoring.grader import Grader
+from tthe.scoring.tables import GOLD_AREA, Label
+from tthe.session import Session
+from tthe.tasks.load import records_by_task
+from tthe.tasks.types import Task
+from tthe.values import Json, digest
+
+GRADING_WIDTH = 8
+
+
+def grader_class(domain: Domain) -> type[Grader]:
+    named = domain.grader or Grader
+    found = pkgutil.resolve_name(named) if isinstance(named, str) else named
+    if not (isinstance(found, type) and issubclass(found, Grader)):
+        raise BadInput("A domain's `grader` must be a subclass of tthe.scoring.grader.Grader.")
+    return found
+
+
+def grader_of(session: Session) -> Grader:
+    def make() -> Grader:
+        experiment, files = session.experiment, session.store.files
+        model = open_model(experiment, session.home, files, notify=session.notify, grader=True)
+        return grader_class(session.domain)(session.domain, session.closing.enter_context(model))
+
+    return session.once("grader", make)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    task: Task
+    """As it reads beside its label, which may no longer be as it was run."""
+    labels: list[Label]
+
+
+def read_labels(session: Session) -> dict[str, Labelled]:
+    """The chosen tasks that have gold, by id."""
+
+    def read() -> dict[str, Labelled]:
+        grader, found = grader_of(session), {}
+        for task_id, records in records_by_task(session.domain).items():
+            golds = [gold for record in records if (gold := grader.label(record)) is not None]
+            spelled = dict.fromkeys(json.dumps(gold) for gold in golds)
+            labels = [Label(task_id=task_id, gold=gold) for gold in spelled]
+            if labels:
+                found[task_id] = Labelled(session.domain.task(records[0]), labels)
+        return found
+
+    return session.once("labels", read)
+
+
+def labels_for(session: Session, tasks: Iterable[Task]) -> list[Label]:
+    known = read_labels(session)
+    matching = [known[t.id] for t in tasks if t.id in known and known[t.id].task.hash == t.hash]
+    return [label for item in matching for label in item.labels]
+
+
+class Marker:
+    """Grades answers to some tasks. A task with no label, or a broken one, scores None."""
+
+    def __init__(
+        self, session: Session, tasks: Sequence[Task], labels: Sequence[Label], remember: bool
+    ) -> None:
+        """`remember` keeps each grade in the store, so that scoring again costs nothing."""
+        self._session, self._remember = session, remember
+        self._tasks = {task.id: task for task in tasks}
+        self._golds: dict[str, list[Json]] = {}
+        for label in labels:
+            self._golds.setdefault(label.task_id, []).append(json.loads(label.gold))
+        self._gold_hashes = {task_id: digest(golds) for task_id, golds in self._golds.items()}
+        faults = gather(self._fault, self._golds, GRADING_WIDTH)
+        self.faults: Mapping[str, str | None] = dict(zip(self._golds, faults, strict=True))
+
+    def grade(self, answers: Iterable[tuple[str, str]]) -> dict[tuple[str, str], float | None]:
+        """Each distinct (task id, answer) is graded once."""
+        distinct = sorted(set(answers))
+        scores = gather(lambda pair: self._score(*pair), distinct, GRADING_WIDTH)
+        return dict(zip(distinct, scores, strict=True))
+
+    def reference(self, task_id: str) -> str | None:
+        return grader_of(self._session).reference(self._tasks[task_id], self._golds[task_id][0])
+
+    def _fault(self, task_id: str) -> str | None:
+        if len(self._golds[task_id]) > 1:
+            return "it has conflicting labels"
+        fault: str | None = self._ask(task_id, "fault")
+        return fault
+
+    def _score(self, task_id: str, answer: str) -> float | None:
+        if task_id not in self._golds or self.faults[task_id]:
+            return None
+        score = float(self._ask(task_id, "grade", answer)) if answer.strip() else 0.0
+        if not 0 <= score <= 1:
+            raise BadInput(f"The grader gave task {task_id} {score}; a score runs from 0 to 1.")
+        return score
+
+    def _ask(self, task_id: str, method: str, *answer: str) -> Json:
+        session, task = self._session, self._tasks[task_id]
+
+        def ask() -> Json:
+            return getattr(grader_of(session), method)(task, *answer, self._golds[task_id][0])
+
+        if not self._remember:
+            return ask()
+        model = session.experiment.model.grader or session.experiment.model.name
+        key = digest(session.world(task), self._gold_hashes[task_id], method, answer, model)
+        return session.store.files.recall(f"{GOLD_AREA}/grades", key, ask)
+
+
+def mean(scores: Iterable[float | None]) -> float | None:
+    known = [score for score in scores if score is not None]
+    return sum(known) / len(known) if known else None

@@ -1,0 +1,84 @@
+"""The last step of a batch. Only now is gold used, and only on answers already recorded."""
+
+from collections.abc import Iterator
+
+from tthe.concurrency import gather
+from tthe.domains.evidence import Signal
+from tthe.errors import CheckFailed
+from tthe.evolution.chain import Link, current_links
+from tthe.evolution.steps import batch_tasks, entries_of
+from tthe.registry import stream_of
+from tthe.scoring.labels import GRADING_WIDTH, Marker, labels_for
+from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES, GoldCheck, Kind, Score
+from tthe.session import Session
+from tthe.store.rows import INCUMBENT, Solve
+from tthe.store.store import Partition
+from tthe.store.tables import COMMITS, SEED_TRACES, VERDICTS
+from tthe.tasks.types import Task
+
+
+def take_labels(session: Session, batch: int) -> None:
+    session.partition(batch).write(LABELS, labels_for(session, stream_of(session)[batch]))
+
+
+def score(session: Session, batch: int) -> None:
+    chain = current_links(session.store, session.experiment.name)
+    if len(chain) <= batch:
+        raise CheckFailed(f"Batch {batch} has no current commit, so it cannot be scored.")
+    partition = chain[batch].partition
+    session.prepare([task for tasks in stream_of(session) for task in tasks])
+    tasks = batch_tasks(partition)
+    marker = Marker(session, tasks, partition.read(LABELS), remember=True)
+    answers = list(_answers(chain[batch]))
+    grades = marker.grade((solve.task_id, solve.answer) for _, _, solve in answers)
+    labelled = [task for task in tasks if task.id in marker.faults]
+    checks = gather(lambda task: _check_gold(session, marker, task), labelled, GRADING_WIDTH)
+    partition.write(GOLD_CHECKS, checks)
+    commit_file, labels_file = _sources(partition)
+    rows = [
+        Score(
+            kind=kind,
+            candidate=candidate,
+            harness=solve.harness,
+            task_id=solve.task_id,
+            gold_score=grades[solve.task_id, solve.answer],
+            commit_file=commit_file,
+            labels_file=labels_file,
+        )
+        for kind, candidate, solve in answers
+    ]
+    partition.write(SCORES, rows)
+
+
+def current_scores(partition: Partition) -> list[Score] | None:
+    """None where the batch has been committed again, or labelled anew, since it was scored."""
+    rows = partition.find(SCORES)
+    return (
+        rows if rows and (rows[0].commit_file, rows[0].labels_file) == _sources(partition) else None
+    )
+
+
+def _sources(partition: Partition) -> tuple[str, str]:
+    return partition.file(COMMITS) or "", partition.file(LABELS) or ""
+
+
+def _answers(link: Link) -> Iterator[tuple[Kind, str | None, Solve]]:
+    entries = entries_of(link.partition)
+    yield from (("seed", None, solve) for solve in link.partition.read(SEED_TRACES))
+    named: list[tuple[Kind, str]] = [
+        ("prequential", INCUMBENT),
+        ("transductive", link.commit.winner),
+    ]
+    for kind, name in [*named, *(("candidate", name) for name in entries)]:
+        yield from ((kind, name, attempt.solve) for attempt in entries[name].attempts.values())
+    for best in link.partition.one(VERDICTS).best:
+        yield "adjudicated", best.candidate, entries[best.candidate].attempts[best.task_id].solve
+
+
+def _check_gold(session: Session, marker: Marker, task: Task) -> GoldCheck:
+    fault, signals = marker.faults[task.id], list[Signal]()
+    if not fault and (reference := marker.reference(task.id)):
+        # Straight from the domain: what evolution records must hold nothing derived from gold.
+        outcome = session.domain.outcome(task, reference)
+        signals += session.domain.signals(task, reference, outcome)
+    return GoldCheck(task_id=task.id, fault=fault, gold_signals=signals)

@@ -1,0 +1,41 @@
+"""The tables that hold or derive from gold. They lie in their own area of the store."""
+
+from typing import Literal
+
+from tthe.domains.evidence import Signal
+from tthe.store.rows import Row
+from tthe.store.tables import Table
+
+GOLD_AREA = "gold"
+
+Kind = Literal["seed", "prequential", "transductive", "adjudicated", "candidate"]
+HEADLINE: tuple[Kind, ...] = ("seed", "prequential", "transductive", "adjudicated")
+
+
+class Label(Row):
+    task_id: str
+    gold: str
+    """As JSON. A task with conflicting labels has a row for each."""
+
+
+class GoldCheck(Row):
+    task_id: str
+    fault: str | None
+    """Why the task is left out of every score."""
+    gold_signals: list[Signal]
+    """What the signals that need no model say of the gold answer itself."""
+
+
+class Score(Row):
+    kind: Kind
+    candidate: str | None
+    harness: str
+    task_id: str
+    gold_score: float | None
+    commit_file: str
+    labels_file: str
+
+
+LABELS = Table("gold_labels", Label, GOLD_AREA)
+GOLD_CHECKS = Table("gold_checks", GoldCheck, GOLD_AREA)
+SCORES = Table("gold_scores", Score, GOLD_AREA)
