@@ -42,7 +42,7 @@ class _WardenProcess:
         with theirs:
             # In its own session, out of the reach of the terminal's Ctrl-C.
             self._process = subprocess.Popen(
-                [python, *PYTHON_ARGUMENTS],
+                [str(python), *PYTHON_ARGUMENTS],
                 stdin=theirs,
                 stdout=theirs,
                 stderr=subprocess.DEVNULL,

@@ -119,11 +119,11 @@ class RemoteGuest:
         return message
 
     def _reject(self, detail: str) -> GuestEnded:
-        self._ending = "protocol", detail
+        self._ending = ("protocol", detail)
         self._unread.clear()
         self._lines = 0
         self._post(frames.frame(frames.STOP, self._number))
-        return GuestEnded(*self._ending)
+        return GuestEnded("protocol", detail)
 
     def _aliased(self, text: str) -> str:
         for path, alias in self._aliases.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def _fork() -> None:
 def main(channel: Any) -> None:
     given = channel.receive()
     canary = Path(given["file"])
-    attempts = {
+    attempts: dict[str, Callable[[], object]] = {
         "scratch": lambda: Path("note").write_text("written"),
         "read": canary.read_text,
         "write": lambda: canary.write_text("changed"),

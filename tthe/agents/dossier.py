@@ -75,7 +75,7 @@ class Dossier:
         )
 
     def compare_outcomes(self, task_id: str | int | None = None) -> str:
-        """One task at length, with how its answers differ. Without `task_id`: which tasks differ."""
+        """One task at length, and how its answers differ. Without `task_id`: which tasks do."""
         if task_id is None:
             disputed = [task.id for task in self.tasks if is_disputed(task, self.entries)]
             return f"Outcomes differ on: {', '.join(disputed) or 'no task'}."
