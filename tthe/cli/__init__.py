@@ -2,7 +2,7 @@
 
 import typer
 
-from tthe.cli import answers, audit, run, setup
+from tthe.cli import answers, audit, predictions, run, setup
 from tthe.cli.common import reporting
 
 COMMANDS = (
@@ -13,6 +13,7 @@ COMMANDS = (
     answers.solve,
     answers.grade,
     answers.select,
+    predictions.predictions,
     audit.audit,
     setup.doctor,
 )
