@@ -55,6 +55,10 @@ class Recorded:
                 recorded.scores.setdefault(system, {})[task_id] = row.get("expected_score")
         return recorded
 
+    def ranked(self) -> list[str]:
+        """The systems, the most accurate first."""
+        return sorted(self.scores, key=lambda s: (-sum(filter(None, self.scores[s].values())), s))
+
 
 @dataclass(frozen=True)
 class Pool:

@@ -69,7 +69,7 @@ def test_the_difference_names_rows_columns_and_clauses(shop):
 
     oslo = "SELECT name FROM customers WHERE city = 'Oslo'"
     assert difference(oslo, "SELECT nope", "select c.NAME from Customers c") == [
-        "Rows that all of these answers return: 2.",
+        "Rows that Answers 1 and 3 share: 2.",
         'Rows that only Answer 3 returns: ["Chen"]',
         "WHERE differs:",
         "  Answer 1: city = 'Oslo'",

@@ -1,43 +1,57 @@
 """The smallest difference between queries: in their rows, their columns and their clauses."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import combinations
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice
 
+from tthe.domains.sql.clauses import clauses
 from tthe.domains.sql.databases import Dialect, Result
 from tthe.domains.sql.display import ROW_CHARACTERS, cut, row_text
-from tthe.domains.sql.syntax import clauses
+from tthe.domains.sql.schema import Table
 from tthe.values import Json
 
 EXAMPLES = 3
-COMPARED_PAIRS = 10
+COMPARED_PAIRS = 45
 
 Rows = dict[tuple[Json, ...], None]
 """A set that keeps its order."""
 
 
-def difference(answers: Mapping[int, tuple[str, Result]], dialect: Dialect) -> str:
+def difference(
+    answers: Mapping[int, tuple[str, Result]], dialect: Dialect, tables: Sequence[Table]
+) -> str:
     """`answers` holds the query and the result of each that ran, by its number."""
     if len(answers) < 2:
         return ""
     results = {number: result for number, (_, result) in answers.items()}
-    queries = {number: query for number, (query, _) in answers.items()}
-    return "\n".join([*_columns(results), *_rows(results), *_clauses(queries, dialect)])
+    parts = {
+        n: own for n, (query, _) in answers.items() if (own := clauses(query, dialect, tables))
+    }
+    rearranged = _rearranged(results)
+    others = {number: result for number, result in results.items() if number not in rearranged}
+    return "\n".join([*_widths(results), *rearranged.values(), *_rows(others), *_clauses(parts)])
 
 
-def _columns(results: Mapping[int, Result]) -> Iterator[str]:
+def _widths(results: Mapping[int, Result]) -> Iterator[str]:
     if len({len(result.columns) for result in results.values()}) > 1:
         widths = (f"Answer {number} has {len(r.columns)}" for number, r in results.items())
         yield f"Number of columns: {', '.join(widths)}."
+
+
+def _rearranged(results: Mapping[int, Result]) -> dict[int, str]:
+    """A line on each answer that differs from another in its columns alone."""
     whole = {n: r for n, r in results.items() if r.rows and not r.truncated}
-    narrow_first = sorted(whole, key=lambda number: len(whole[number].columns))
-    for first, second in list(combinations(narrow_first, 2))[:COMPARED_PAIRS]:
-        places = _projection(whole[first], whole[second])
-        if places is None:
+    wide_first = sorted(whole, key=lambda number: (len(whole[number].columns), number))[::-1]
+    lines: dict[int, str] = {}
+    for wide, narrow in islice(combinations(wide_first, 2), COMPARED_PAIRS):
+        if wide in lines or (places := _projection(whole[narrow], whole[wide])) is None:
             continue
-        extra = [name for i, name in enumerate(whole[second].columns) if i not in places]
-        how = f"with the further columns {row_text(extra)}" if extra else "with columns reordered"
-        yield f"Answer {second} returns the rows of Answer {first}, {how}."
+        extra = [name for i, name in enumerate(whole[wide].columns) if i not in places]
+        changes = ["columns reordered"] * (places != sorted(places))
+        changes += [f"the further columns {row_text(extra)}"] * bool(extra)
+        how = " and ".join(changes)
+        lines[wide] = f"Answer {wide} returns the rows of Answer {narrow}, with {how}."
+    return dict(sorted(lines.items()))
 
 
 def _projection(narrow: Result, wide: Result) -> list[int] | None:
@@ -56,12 +70,14 @@ def _projection(narrow: Result, wide: Result) -> list[int] | None:
 
 
 def _rows(results: Mapping[int, Result]) -> Iterator[str]:
+    if len(results) < 2:
+        return
     rows: dict[int, Rows] = {n: dict.fromkeys(map(tuple, r.rows)) for n, r in results.items()}
     returned_by = Counter(row for own in rows.values() for row in own)
     if any(result.truncated for result in results.values()):
         yield "Some results are very long, so only their first rows are compared."
     if common := sum(count == len(rows) for count in returned_by.values()):
-        yield f"Rows that all of these answers return: {common}."
+        yield f"Rows that {_named(list(rows))} share: {common}."
     for number, own in rows.items():
         alone = [row for row in own if returned_by[row] == 1]
         missed = [row for row, count in returned_by.items() if count > 1 and row not in own]
@@ -76,10 +92,17 @@ def _examples(rows: list[tuple[Json, ...]]) -> str:
     return listed if len(rows) <= EXAMPLES else f"{listed} and {len(rows) - EXAMPLES} more"
 
 
-def _clauses(queries: Mapping[int, str], dialect: Dialect) -> Iterator[str]:
-    parts = {n: found for n, query in queries.items() if (found := clauses(query, dialect))}
+def _clauses(parts: Mapping[int, Mapping[str, str]]) -> Iterator[str]:
     for clause in next(iter(parts.values()), ()):
-        if len({own[clause] for own in parts.values()}) > 1:
+        spellings: dict[str, list[int]] = {}
+        for number, own in parts.items():
+            spellings.setdefault(own[clause], []).append(number)
+        if len(spellings) > 1:
             yield f"{clause} differs:"
-            for number, own in parts.items():
-                yield f"  Answer {number}: {cut(own[clause], ROW_CHARACTERS) or '(none)'}"
+            for text, numbers in spellings.items():
+                yield f"  {_named(numbers)}: {cut(text, ROW_CHARACTERS) or '(none)'}"
+
+
+def _named(numbers: Sequence[int]) -> str:
+    *first, last = map(str, numbers)
+    return f"Answers {', '.join(first)} and {last}" if first else f"Answer {last}"

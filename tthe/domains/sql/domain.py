@@ -60,6 +60,8 @@ class SqlDomain(Domain):
     example = Path(__file__).with_name("example")
     stateful = False
     seed_harness = Path(__file__).with_name("seed.py").read_text()
+    weights: Mapping[str, float] | None = None
+    """Other weights for `beliefs` than the shipped ones, as cross-validation needs."""
 
     def __init__(self, experiment: Experiment, sandbox: Sandbox) -> None:
         super().__init__(experiment, sandbox)
@@ -256,7 +258,13 @@ class SqlDomain(Domain):
                 result = longer if longer.key == result.key else result
             if not result.error:
                 answers[number] = query, result
-        return difference(answers, self.databases.dialect)
+        return difference(answers, self.databases.dialect, self.tables(task))
+
+    def beliefs(self, task: Task, options: Sequence[Option]) -> Sequence[float]:
+        from tthe.domains.sql.beliefs import WEIGHTS, beliefs
+
+        bare = [replace(option, answer=self.present(option.answer)) for option in options]
+        return beliefs(task.prompt, bare, self.databases.dialect, self.weights or WEIGHTS)
 
 
 def _named(tables: Sequence[Table], name: str) -> list[Table]:

@@ -13,16 +13,6 @@ from tthe.domains.sql.schema import Table
 PARSED_CHARACTERS = 20_000
 
 _OPERATORS = {exp.EQ: "=", exp.NEQ: "=", exp.In: "=", exp.Like: "LIKE", exp.ILike: "ILIKE"}
-_CLAUSES = {
-    "WITH": ("with_",),
-    "SELECT": ("distinct", "expressions"),
-    "FROM": ("from_", "joins"),
-    "WHERE": ("where",),
-    "GROUP BY": ("group",),
-    "HAVING": ("having", "qualify"),
-    "ORDER BY": ("order",),
-    "LIMIT": ("limit", "offset"),
-}
 
 
 @dataclass(frozen=True)
@@ -36,8 +26,8 @@ class Comparison:
     text: str
 
 
-@lru_cache(maxsize=2048)
-def parsed(query: str, dialect: Dialect) -> exp.Expr | None:
+@lru_cache(maxsize=1024)
+def parsed(query: str, dialect: Dialect) -> exp.Query | None:
     """The tree is shared: copy it before changing it."""
     if len(query) > PARSED_CHARACTERS:
         return None
@@ -52,12 +42,11 @@ def comparisons(query: str, dialect: Dialect, tables: Sequence[Table]) -> list[C
     tree = parsed(query, dialect)
     if tree is None:
         return []
-    names = {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
-    columns = names | {column.casefold() for table in tables for column in table.columns}
+    names, columns = _aliases(tree), known_names(tree, tables)
     found = []
     for node in tree.find_all(*_OPERATORS, bfs=False):
         for column, other in _sides(node):
-            text = _text(other, dialect, columns)
+            text = text_of(other, dialect, columns)
             # An alias may stand for anything, even where a stored column has its name.
             stored = isinstance(column, exp.Column) and column.name.casefold() not in names
             if text is not None and stored and (owners := _owners(column, tree, tables)):
@@ -66,49 +55,15 @@ def comparisons(query: str, dialect: Dialect, tables: Sequence[Table]) -> list[C
     return list(dict.fromkeys(found))
 
 
-def clauses(query: str, dialect: Dialect) -> dict[str, str] | None:
-    """Each clause of a plain SELECT, spelled so that aliases, case and spacing do not differ."""
-    tree = parsed(query, dialect)
-    if not isinstance(tree, exp.Select):
-        return None
-    tree = _in_one_spelling(_without_aliases(tree.copy()))
-    spelled = {}
-    for clause, keys in _CLAUSES.items():
-        parts = [tree.args.get(key) for key in keys]
-        nodes = [n for part in parts if part for n in (part if isinstance(part, list) else [part])]
-        texts = [node.sql(dialect, unsupported_level=sqlglot.ErrorLevel.IGNORE) for node in nodes]
-        text = (", " if clause == "SELECT" else " ").join(text.strip() for text in texts)
-        spelled[clause] = text.removeprefix(f"{clause} ").replace("DISTINCT, ", "DISTINCT ", 1)
-    return spelled
+def known_names(tree: exp.Expr, tables: Sequence[Table]) -> set[str]:
+    """The stored columns, and the names that the query itself gives to columns."""
+    given = [column.name for alias in tree.find_all(exp.TableAlias) for column in alias.columns]
+    stored = [column for table in tables for column in table.columns]
+    return _aliases(tree) | set(map(str.casefold, [*given, *stored]))
 
 
-def _without_aliases(tree: exp.Expr) -> exp.Expr:
-    tables = list(tree.find_all(exp.Table))
-    names = {table.alias_or_name.casefold(): table.name for table in tables}
-    # Where a table or an alias is used twice, only the aliases tell the uses apart.
-    if len(tables) == len(names) == len({name.casefold() for name in names.values()}):
-        for table in tables:
-            table.set("alias", None)
-        for column in tree.find_all(exp.Column):
-            if name := names.get(column.table.casefold()):
-                column.set("table", exp.to_identifier(name) if len(tables) > 1 else None)
-    return tree
-
-
-def _in_one_spelling(tree: exp.Expr) -> exp.Expr:
-    for identifier in tree.find_all(exp.Identifier):
-        if not identifier.quoted:
-            identifier.set("this", identifier.name.lower())
-    for join in tree.find_all(exp.Join):
-        if join.kind == "INNER":
-            join.set("kind", None)
-    for equality in tree.find_all(exp.EQ):
-        sides = equality.this, equality.expression
-        if all(isinstance(side, exp.Column) for side in sides):
-            first, second = sorted(sides, key=str)
-            equality.set("this", first)
-            equality.set("expression", second)
-    return tree
+def _aliases(tree: exp.Expr) -> set[str]:
+    return {alias.alias.casefold() for alias in tree.find_all(exp.Alias)}
 
 
 def _sides(node: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
@@ -120,7 +75,7 @@ def _sides(node: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
             yield node.expression, node.this
 
 
-def _text(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
+def text_of(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
     """SQLite reads a double-quoted name that is no column as a string."""
     if dialect == "sqlite" and isinstance(node, exp.Column) and not node.table:
         is_quoted = isinstance(node.this, exp.Identifier) and node.this.quoted

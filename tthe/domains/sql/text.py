@@ -40,9 +40,13 @@ def literal(text: str) -> str:
 
 
 def words(text: str) -> set[str]:
+    return set(words_in_order(text))
+
+
+def words_in_order(text: str) -> list[str]:
     """The words of a question or a name, in a form in which `SingerIds` meets `singer id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
-    return {re.sub(r"(?<=...)(ies|es|e|s|y)$", "", word) for word in re.findall(r"[^\W_]+", spaced)}
+    return [re.sub(r"(?<=..)(ies|es|e|s|y)$", "", word) for word in re.findall(r"[^\W_]+", spaced)]
 
 
 def _block_end(query: str, start: int, dialect: Dialect) -> int:
