@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from tthe.errors import CheckFailed
-from tthe.evolution.chain import Link, links
+from tthe.evolution.chain import Link, decision_files, decisions, links
 from tthe.evolution.steps import batch_tasks, entries_of
+from tthe.live.tables import SERVED
 from tthe.registry import Stream, read_registration, read_stream
 from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES
 from tthe.store import tables
+from tthe.store.rows import Decision
 from tthe.store.store import Store
 from tthe.values import canonical
 
@@ -27,7 +29,29 @@ def audit(store: Store, name: str) -> tuple[int, list[str]]:
     for link in chain:
         found = _files(link) or [*_blobs(link), *_decision(link, stream)]
         problems += [f"batch {link.batch}: {problem}" for problem in dict.fromkeys(found)]
-    return len(chain), problems
+    decided: list[str] = []
+    problems += _attempt(lambda: decided.extend(_decisions(store, name, len(chain)))) + decided
+    return len(chain), list(dict.fromkeys(problems))
+
+
+def _decisions(store: Store, name: str, batches: int) -> Iterator[str]:
+    files = decision_files(store, name).names()
+    for number, decision in enumerate(decisions(store, name)):
+        found = _attempt(partial(store.harnesses.get, decision.harness))
+        if decision.previous_file != (files[number - 1] if number else None):
+            found.append("the decision before it is missing, or is not the one that it records.")
+        if decision.after > batches:
+            found.append(f"it follows {decision.after} commits, but there are {batches}.")
+        if _origin(store, name, decision) != decision.harness:
+            found.append("its harness is not that of the commit that it names.")
+        yield from (f"{decision.kind} {decision.harness[:12]}: {problem}" for problem in found)
+
+
+def _origin(store: Store, name: str, decision: Decision) -> str:
+    if decision.batch is None:
+        return read_registration(store, name).seed_harness
+    revisions = store.partition(name, decision.batch).revisions(tables.COMMITS)
+    return tables.COMMITS.decode(revisions.get(decision.commit_file or ""))[0].committed
 
 
 def _was_scored(store: Store, name: str, batch: int) -> bool:
@@ -49,6 +73,7 @@ def _files(link: Link) -> list[str]:
         *tables.BEHIND_A_COMMIT,
         tables.COMMITS,
         tables.SEED_TRACES,
+        SERVED,
         LABELS,
         GOLD_CHECKS,
         SCORES,
@@ -62,6 +87,7 @@ def _blobs(link: Link) -> Iterator[str]:
     verdict, candidates = partition.one(tables.VERDICTS), partition.read(tables.CANDIDATES)
     solves = partition.read(tables.TRACES) + partition.read(tables.CANDIDATE_TRACES)
     solves += partition.find(tables.SEED_TRACES) or []
+    solves += partition.find(SERVED) or []
     rulings = list(verdict.rulings)
     if verdict.recheck:
         solves += verdict.recheck.solves
@@ -80,7 +106,7 @@ def _blobs(link: Link) -> Iterator[str]:
 def _decision(link: Link, stream: Stream) -> Iterator[str]:
     commit, partition = link.commit, link.partition
     if link.stale:
-        yield "it is stale: an earlier batch has since committed another harness."
+        yield "it is stale: an earlier batch or a rollback has since committed another harness."
     winner = entries_of(partition).get(partition.one(tables.VERDICTS).winner)
     if winner is None or winner.harness != commit.committed:
         yield "the committed harness is not the verdict's winner."

@@ -36,6 +36,8 @@ class TaskSettings(Section):
     path: Located
     databases: Annotated[str, AfterValidator(_located_unless_url)] | None = None
     ids: Located | None = None
+    labels: Located | None = None
+    """A file or a folder of labels that arrive apart from their tasks. It may not exist yet."""
     columns: dict[str, str] = {}
     """Which column of the file holds `id`, `prompt`, `gold` and so on, where names do not say."""
     fields: list[str] = []
@@ -122,6 +124,19 @@ class EnvironmentSettings(Section):
     python: str | None = None
 
 
+class LiveSettings(Section):
+    """For `tthe watch`. Unset, the folders are `inbox` and `outbox` beside the experiment file."""
+
+    inbox: Located | None = None
+    outbox: Located | None = None
+    wait_seconds: float = Field(60, ge=0)
+    """How long a task waits for its batch to fill."""
+    settle_seconds: float = Field(2, ge=0)
+    """How long a file must lie unchanged before it is read."""
+    last_row_seconds: float = Field(60, ge=0)
+    """The same for a CSV file's last row, if no line end shows that it is whole."""
+
+
 class Experiment(Section):
     name: str = Field(pattern=NAME_PATTERN)
     domain: str
@@ -140,5 +155,14 @@ class Experiment(Section):
     budget: BudgetSettings = BudgetSettings()
     sandbox: SandboxSettings = SandboxSettings()
     environment: EnvironmentSettings = EnvironmentSettings()
+    live: LiveSettings = LiveSettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
+
+    @property
+    def inbox(self) -> Path:
+        return self.live.inbox or self.folder / "inbox"
+
+    @property
+    def outbox(self) -> Path:
+        return self.live.outbox or self.folder / "outbox"

@@ -5,10 +5,13 @@ Once a batch has traces, the settings that shape results and the tasks already g
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
+from tthe.coordination import open_coordination
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
+from tthe.live.tables import SERVED, arrived_records, read_arrivals
 from tthe.session import Session
 from tthe.store.rows import Row, TaskRow
 from tthe.store.store import Store
@@ -22,9 +25,12 @@ FREE_TO_CHANGE: dict[str, Any] = {
     "folder": True,
     "budget": True,
     "sandbox": True,
+    "live": True,
+    # It decides what goes into service, and has no say in evolution.
+    "commit": True,
     "model": {"base_url", "api_key_env", "retry_seconds", "concurrency", "recording", "grader"},
     # What matters about these is in the tasks' and the harness's hashes.
-    "tasks": {"path", "ids", "columns", "fields", "sheet"},
+    "tasks": {"path", "ids", "columns", "fields", "sheet", "labels"},
     "harness": True,
 }
 
@@ -132,18 +138,46 @@ def register(session: Session, tasks: Sequence[Task]) -> Stream:
     store, name = session.store, session.experiment.name
     seed = store.harnesses.put(session.seed_source())
     wanted = Registration(experiment=session.experiment, seed_harness=seed)
-    kept = Stream()
-    if session.partition(0).file(TRACES):
-        kept = read_stream(store, name)
-        _refuse(name, _changed_settings(read_registration(store, name), wanted))
-        _refuse(name, _changed_tasks(kept, tasks, session.experiment.tasks.shuffle))
-    known = {task.id for batch in kept for task in batch}
-    added = in_batches(
-        [t for t in tasks if t.id not in known], session.experiment.search.batch_size
-    )
-    write_batches(store, name, len(kept), added)
+    refuse_changed_settings(session, seed)
+    with stream_lock(session):
+        arrived = {row.task_id: row_task(row) for row in read_arrivals(store, name)}
+        partition = session.partition(0)
+        started = arrived or partition.file(TRACES) or partition.file(SERVED)
+        kept = read_stream(store, name) if started else Stream()
+        given = [task for batch in kept for task in batch if task.id not in arrived]
+        own = [task for task in tasks if task.id not in arrived]
+        _refuse(name, _changed_tasks(given, own, session.experiment.tasks.shuffle))
+        clashes = [task.id for task in tasks if arrived.get(task.id, task).hash != task.hash]
+        _refuse(name, [f"task {key} has the id of another from the inbox" for key in clashes])
+        known = {task.id for task in given}
+        added = in_batches(
+            [task for task in own if task.id not in known], session.experiment.search.batch_size
+        )
+        write_batches(store, name, len(kept), added)
     _settings(store, name).add(wanted.model_dump_json(indent=1).encode())
     return session.once("stream", lambda: kept + added)
+
+
+def stream_lock(session: Session) -> AbstractContextManager[None]:
+    """The inbox adds batches while others evolve, so this is not the experiment's own lock."""
+    return open_coordination(session.home).lock(f"stream of {session.experiment.name}")
+
+
+def prepare_stream(session: Session) -> None:
+    def prepare() -> None:
+        # A domain may keep a part of each record to itself, as it does for the task file's.
+        for record in arrived_records(session.store, session.experiment.name):
+            session.domain.task(record)
+        session.prepare([task for tasks in stream_of(session) for task in tasks])
+
+    session.once("prepared stream", prepare)
+
+
+def refuse_changed_settings(session: Session, seed_harness: str) -> None:
+    name = session.experiment.name
+    if session.partition(0).file(TRACES):
+        wanted = Registration(experiment=session.experiment, seed_harness=seed_harness)
+        _refuse(name, _changed_settings(read_registration(session.store, name), wanted))
 
 
 def _changed_settings(old: Registration, new: Registration) -> list[str]:
@@ -157,8 +191,8 @@ def _changed_settings(old: Registration, new: Registration) -> list[str]:
     ]
 
 
-def _changed_tasks(stream: Stream, tasks: Sequence[Task], shuffled: bool) -> list[str]:
-    old = {task.id: task for batch in stream for task in batch}
+def _changed_tasks(given: Sequence[Task], tasks: Sequence[Task], shuffled: bool) -> list[str]:
+    old = {task.id: task for task in given}
     new = {task.id: task for task in tasks}
     changes = [
         f"task {key} was {'edited' if key in new else 'removed'}"

@@ -13,7 +13,7 @@ from tthe.judging.contest import Contest
 from tthe.judging.judges import decide
 from tthe.judging.recheck import recheck, unseen_tasks
 from tthe.observing import gather_evidence, observe_harness, run_harness
-from tthe.registry import read_registration, row_task, stream_of, task_row
+from tthe.registry import prepare_stream, read_registration, row_task, stream_of, task_row
 from tthe.session import Session
 from tthe.store import tables
 from tthe.store.rows import INCUMBENT, Candidate, Commit, Incoming, Pin
@@ -80,7 +80,12 @@ def commit(session: Session, batch: int) -> None:
     verdict = partition.one(tables.VERDICTS)
     judged = {(standing.name, standing.harness) for standing in verdict.standings}
     present = {(entry.name, entry.harness) for entry in entries.values()}
-    if entries[INCUMBENT].harness != _due(session, batch) or not judged <= present:
+    if entries[INCUMBENT].harness != _due(session, batch):
+        raise CheckFailed(
+            f"Batch {batch} grew from a harness that a rollback or an earlier batch has since "
+            "replaced. Run it again, with all of its assets."
+        )
+    if not judged <= present:
         raise _outdated(partition)
     registration = read_registration(session.store, session.experiment.name)
     record = Commit(
@@ -93,6 +98,7 @@ def commit(session: Session, batch: int) -> None:
         settings=canonical(registration.fixed_settings()),
         version=__version__,
         evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in tables.BEHIND_A_COMMIT],
+        review=session.experiment.commit == "review",
     )
     partition.write(tables.COMMITS, [record])
     session.notify(f"batch {batch}: committed {record.committed[:12]}. {verdict.reason}")
@@ -167,7 +173,7 @@ def _outdated(partition: Partition) -> CheckFailed:
 
 
 def _prepared_tasks(session: Session, batch: int) -> list[Task]:
-    session.prepare([task for tasks in stream_of(session) for task in tasks])
+    prepare_stream(session)
     return batch_tasks(session.partition(batch))
 
 

@@ -3,17 +3,20 @@
 import json
 import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tthe.concurrency import gather
 from tthe.domains.base import Domain
 from tthe.errors import BadInput
+from tthe.live.folders import has_task_rows
+from tthe.live.tables import arrived_records
 from tthe.models.gateway import open_model
 from tthe.scoring.grader import Grader
+from tthe.scoring.late_labels import late_labels
 from tthe.scoring.tables import GOLD_AREA, Label
 from tthe.session import Session
 from tthe.tasks.load import records_by_task
-from tthe.tasks.types import Task
+from tthe.tasks.types import Record, Task
 from tthe.values import Json, digest
 
 GRADING_WIDTH = 8
@@ -44,19 +47,37 @@ class Labelled:
 
 
 def read_labels(session: Session) -> dict[str, Labelled]:
-    """The chosen tasks that have gold, by id."""
+    """The tasks that have gold, by id. `tasks.labels` overrules what came with a task."""
 
     def read() -> dict[str, Labelled]:
-        grader, found = grader_of(session), {}
-        for task_id, records in records_by_task(session.domain).items():
-            golds = [gold for record in records if (gold := grader.label(record)) is not None]
-            spelled = dict.fromkeys(json.dumps(gold) for gold in golds)
-            labels = [Label(task_id=task_id, gold=gold) for gold in spelled]
-            if labels:
-                found[task_id] = Labelled(session.domain.task(records[0]), labels)
+        grader, found, records = grader_of(session), {}, _task_records(session)
+        late = late_labels(session, [rows[0] for rows in records.values()])
+        for task_id, rows in records.items():
+            relabelled = [
+                replace(row, values={**rows[0].values, **row.values}, layout=rows[0].layout)
+                for row in late.pop(task_id, ())
+            ]
+            if labels := _labels(grader, task_id, relabelled or rows):
+                found[task_id] = Labelled(session.domain.task(rows[0]), labels)
+        if not session.experiment.tasks.ids:
+            # The label audits report these as orphans.
+            found |= {task_id: Labelled(Task(task_id, ""), []) for task_id in late}
         return found
 
     return session.once("labels", read)
+
+
+def _task_records(session: Session) -> dict[str, list[Record]]:
+    records = records_by_task(session.domain) if has_task_rows(session.domain) else {}
+    for record in arrived_records(session.store, session.experiment.name):
+        if record.id not in records or grader_of(session).label(record) is not None:
+            records[record.id] = [record]
+    return records
+
+
+def _labels(grader: Grader, task_id: str, records: Sequence[Record]) -> list[Label]:
+    golds = [gold for record in records if (gold := grader.label(record)) is not None]
+    return [Label(task_id=task_id, gold=gold) for gold in dict.fromkeys(map(json.dumps, golds))]
 
 
 def labels_for(session: Session, tasks: Iterable[Task]) -> list[Label]:

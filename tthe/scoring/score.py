@@ -1,20 +1,28 @@
 """The last step of a batch. Only now is gold used, and only on answers already recorded."""
 
-from collections.abc import Iterator
-
 from tthe.concurrency import gather
 from tthe.domains.evidence import Signal
 from tthe.errors import CheckFailed
-from tthe.evolution.chain import Link, current_links
-from tthe.evolution.steps import batch_tasks, entries_of
-from tthe.registry import stream_of
+from tthe.evolution.chain import current_links
+from tthe.evolution.steps import batch_tasks
+from tthe.live.tables import SERVED
+from tthe.registry import prepare_stream, stream_of
+from tthe.scoring.answers import recorded_answers
 from tthe.scoring.labels import GRADING_WIDTH, Marker, labels_for
-from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES, GoldCheck, Kind, Score
+from tthe.scoring.tables import GOLD_AREA, GOLD_CHECKS, LABELS, SCORES, GoldCheck, Score
 from tthe.session import Session
-from tthe.store.rows import INCUMBENT, Solve
+from tthe.store.rows import Row
 from tthe.store.store import Partition
-from tthe.store.tables import COMMITS, SEED_TRACES, VERDICTS
+from tthe.store.tables import COMMITS, Table
 from tthe.tasks.types import Task
+
+
+class ServedScore(Row):
+    task_id: str
+    gold_score: float | None
+
+
+SERVED_SCORES = Table("served_scores", ServedScore, GOLD_AREA)
 
 
 def take_labels(session: Session, batch: int) -> None:
@@ -26,14 +34,17 @@ def score(session: Session, batch: int) -> None:
     if len(chain) <= batch:
         raise CheckFailed(f"Batch {batch} has no current commit, so it cannot be scored.")
     partition = chain[batch].partition
-    session.prepare([task for tasks in stream_of(session) for task in tasks])
+    prepare_stream(session)
     tasks = batch_tasks(partition)
     marker = Marker(session, tasks, partition.read(LABELS), remember=True)
-    answers = list(_answers(chain[batch]))
+    answers = list(recorded_answers(chain[batch]))
     grades = marker.grade((solve.task_id, solve.answer) for _, _, solve in answers)
     labelled = [task for task in tasks if task.id in marker.faults]
     checks = gather(lambda task: _check_gold(session, marker, task), labelled, GRADING_WIDTH)
     partition.write(GOLD_CHECKS, checks)
+    if served := partition.find(SERVED):
+        marks = marker.grade((solve.task_id, solve.answer) for solve in served).items()
+        partition.write(SERVED_SCORES, [ServedScore(task_id=t, gold_score=s) for (t, _), s in marks])
     commit_file, labels_file = _sources(partition)
     rows = [
         Score(
@@ -60,19 +71,6 @@ def current_scores(partition: Partition) -> list[Score] | None:
 
 def _sources(partition: Partition) -> tuple[str, str]:
     return partition.file(COMMITS) or "", partition.file(LABELS) or ""
-
-
-def _answers(link: Link) -> Iterator[tuple[Kind, str | None, Solve]]:
-    entries = entries_of(link.partition)
-    yield from (("seed", None, solve) for solve in link.partition.read(SEED_TRACES))
-    named: list[tuple[Kind, str]] = [
-        ("prequential", INCUMBENT),
-        ("transductive", link.commit.winner),
-    ]
-    for kind, name in [*named, *(("candidate", name) for name in entries)]:
-        yield from ((kind, name, attempt.solve) for attempt in entries[name].attempts.values())
-    for best in link.partition.one(VERDICTS).best:
-        yield "adjudicated", best.candidate, entries[best.candidate].attempts[best.task_id].solve
 
 
 def _check_gold(session: Session, marker: Marker, task: Task) -> GoldCheck:

@@ -1,16 +1,15 @@
 """What a run achieved, read from the store alone."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from tthe.evolution.chain import Link, links
+from tthe.evolution.chain import History, Link, history, links
 from tthe.evolution.spending import evolution_usage, tokens_by_role
-from tthe.registry import read_registration
 from tthe.scoring.diagnosis import Diagnosis, diagnose
 from tthe.scoring.labels import mean
-from tthe.scoring.score import current_scores
+from tthe.scoring.score import SERVED_SCORES, current_scores
 from tthe.scoring.tables import GOLD_CHECKS, HEADLINE, Score
-from tthe.store.rows import Row
+from tthe.store.rows import Decision, Row
 from tthe.store.store import Store
 from tthe.store.tables import CANDIDATES, VERDICTS
 
@@ -43,7 +42,14 @@ class Summary(Row):
     diagnosis: Diagnosis | None
     tokens: dict[str, int]
     harness: str
-    """Where the latest commit's source lies."""
+    """Where the latest commit's source lies. A rollback is a commit too."""
+    in_service: str
+    waiting: str | None
+    """The winner that awaits approval."""
+    decisions: list[Decision]
+    served_score: float | None
+    """Of the answers that `tthe watch` wrote out, on those tasks alone."""
+    caveats: list[str]
 
 
 def summarize(store: Store, name: str) -> Summary:
@@ -51,7 +57,8 @@ def summarize(store: Store, name: str) -> Summary:
     current = [link for link in chain if not link.stale]
     scores = [row for link in current for row in _scores(link)]
     checks = [c for link in current if _scores(link) for c in link.partition.read(GOLD_CHECKS)]
-    seed = read_registration(store, name).seed_harness
+    served = [r for c in current if _scores(c) for r in c.partition.find(SERVED_SCORES) or ()]
+    past = history(store, name)
     return Summary(
         experiment=name,
         batches=list(map(_batch_summary, chain)),
@@ -60,8 +67,29 @@ def summarize(store: Store, name: str) -> Summary:
         broken_gold={check.task_id: check.fault for check in checks if check.fault},
         diagnosis=diagnose(current),
         tokens=tokens_by_role(evolution_usage(link.partition for link in current)),
-        harness=store.harnesses.locate(current[-1].commit.committed if current else seed),
+        harness=store.harnesses.locate(past.head.harness),
+        in_service=past.in_service.harness,
+        waiting=past.waiting.harness if past.waiting else None,
+        decisions=past.decisions,
+        served_score=mean(row.gold_score for row in served),
+        caveats=list(_caveats(past, len(current))),
     )
+
+
+def _caveats(past: History, batches: int) -> Iterator[str]:
+    if past.waiting:
+        yield (
+            f"{past.waiting.harness[:12]} waits for `tthe approve`, and "
+            f"{past.in_service.harness[:12]} is in service. The prequential and transductive "
+            "scores are those of the winners, approved or not."
+        )
+    for decision in past.decisions:
+        if decision.kind == "rollback" and decision.after < batches:
+            yield (
+                f"Batch {decision.after} follows a rollback to {decision.harness[:12]}. A person "
+                "chose that, and may have seen labels, so later scores are not those of "
+                "evolution alone."
+            )
 
 
 def headline_scores(rows: Sequence[Score]) -> dict[str, float | None]:

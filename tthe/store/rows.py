@@ -36,6 +36,11 @@ class Solve(Row):
     trace: str
     usage: list[Usage] = []
 
+    def as_answer(self, system: str, batch: int) -> dict[str, str | int]:
+        """A row of an ANSWERS file."""
+        rest = {"answer": self.answer, "status": self.status, "harness": self.harness}
+        return {"task_id": self.task_id, "system": system, **rest, "batch": batch}
+
 
 class Evidence(Row):
     harness: str
@@ -143,3 +148,22 @@ class Commit(Row):
     version: str
     evidence: list[Pin]
     """The very files that the decision rests on. Each file's name holds its hash."""
+    review: bool = False
+    """Whether it goes into service only once it is approved."""
+
+
+class Decision(Row):
+    """A person's commit: it puts `harness` into service. A rollback also restarts evolution there."""
+
+    kind: Literal["approve", "rollback"]
+    harness: str
+    replaces: str
+    after: int
+    """How many batches had a commit at the time."""
+    batch: int | None
+    """The batch that committed `harness`, or None for the seed."""
+    commit_file: str | None
+    previous_file: str | None
+    """The decision before, so that none can be removed unnoticed from between two others."""
+    note: str
+    time: str

@@ -1,0 +1,1 @@
+"""An experiment in service: arriving tasks, approvals, rollbacks, exports and `tthe.load`."""

@@ -1,0 +1,32 @@
+"""The answers that committed batches hold, by the name under which they are scored."""
+
+from collections.abc import Iterator, Sequence
+
+from tthe.evolution.chain import Link
+from tthe.evolution.steps import entries_of
+from tthe.scoring.tables import Kind
+from tthe.store.rows import INCUMBENT, Solve
+from tthe.store.tables import SEED_TRACES, VERDICTS
+from tthe.values import Json
+
+
+def recorded_answers(link: Link) -> Iterator[tuple[Kind, str | None, Solve]]:
+    """Each with its kind, and the candidate that gave it."""
+    entries = entries_of(link.partition)
+    yield from (("seed", None, solve) for solve in link.partition.read(SEED_TRACES))
+    named: list[tuple[Kind, str]] = [
+        ("prequential", INCUMBENT),
+        ("transductive", link.commit.winner),
+    ]
+    for kind, name in [*named, *(("candidate", name) for name in entries)]:
+        yield from ((kind, name, attempt.solve) for attempt in entries[name].attempts.values())
+    for best in link.partition.one(VERDICTS).best:
+        yield "adjudicated", best.candidate, entries[best.candidate].attempts[best.task_id].solve
+
+
+def answer_rows(chain: Sequence[Link], systems: Sequence[str]) -> Iterator[Json]:
+    """The rows of an ANSWERS file. They need no label."""
+    for link in chain:
+        for kind, _, solve in recorded_answers(link):
+            if kind in systems:
+                yield solve.as_answer(kind, link.batch)
