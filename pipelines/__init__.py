@@ -2,6 +2,6 @@
 
 import warnings
 
-# Checks per partition and data versions are not yet final in Dagster 1.13, the minor version that tthe requires.
+# Checks per partition and data versions are not yet final in Dagster 1.13, which tthe requires.
 warnings.filterwarnings("ignore", message=".*partitions_def.*preview.*")
 warnings.filterwarnings("ignore", message=".*data_version.*beta.*")

@@ -117,7 +117,7 @@ def summary_text(summary: "Summary") -> str:
 
 
 def summary_notes(summary: "Summary") -> list[str]:
-    notes = []
+    notes = list(summary.caveats)
     states = sum((Counter(batch.proposals) for batch in summary.batches), Counter[str]())
     if states and not states["valid"]:
         why = sum((Counter(batch.setbacks) for batch in summary.batches), Counter[str]())
