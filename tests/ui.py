@@ -1,0 +1,81 @@
+"""Starting the Dagster UI, and a browser to use it with."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx2
+import psutil
+from playwright.sync_api import sync_playwright
+
+QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.5)
+    return value
+
+
+def graphql(url, query, **variables):
+    body = {"query": query, "variables": variables}
+    return httpx2.post(f"{url}/graphql", json=body, timeout=120, trust_env=False).json()["data"]
+
+
+@contextmanager
+def dagster_ui(command, log, **options):
+    """Runs `command` with a free `--port`, and yields the URL once the assets have loaded."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+
+    def is_ready():
+        assert process.poll() is None, log.read_text()
+        with suppress(httpx2.TransportError):
+            return graphql(url, "{ assetNodes { id } }")["assetNodes"]
+
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [*command, "--port", str(port)], stdout=output, stderr=output, **options
+        )
+    try:
+        until(is_ready)
+        yield url
+    finally:
+        _stop(process)
+
+
+def _stop(process):
+    with suppress(psutil.NoSuchProcess):
+        family = psutil.Process(process.pid).children(recursive=True)
+        os.kill(process.pid, signal.SIGTERM)
+        for left in psutil.wait_procs([psutil.Process(process.pid), *family], timeout=20)[1]:
+            with suppress(psutil.NoSuchProcess):
+                left.kill()
+    process.wait()
+
+
+@contextmanager
+def browser_page(width=1500, height=950):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=QUIET_BROWSER
+        )
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(120_000)
+        # Dagster's pages ask for fonts and news elsewhere.
+        page.route(
+            lambda url: url.startswith("http") and "//127.0.0.1" not in url, lambda r: r.abort()
+        )
+        yield page
+        browser.close()
