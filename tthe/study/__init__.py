@@ -1,0 +1,1 @@
+"""Studies: one experiment expanded into seeds, controls and ablations, and what they show."""

@@ -1,0 +1,96 @@
+"""One run's scores, task by task, read from the store alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tthe.evolution.chain import Link, current_links
+from tthe.evolution.spending import evolution_usage, tokens_by_role, usage_in
+from tthe.registry import read_stream
+from tthe.scoring.score import current_scores
+from tthe.scoring.statistics import Groups, Interval, Scores, paired_interval, score_interval
+from tthe.scoring.tables import HEADLINE, Kind, Score
+from tthe.store.rows import Row
+from tthe.store.store import Store
+from tthe.store.tables import BATCH_TASKS, SEED_TRACES
+from tthe.study.plan import Arm
+from tthe.study.scores import current_arm_scores
+
+
+class Intervals(Row):
+    """Descriptive: they allow for the choice of tasks, but not for how much runs vary."""
+
+    scores: dict[str, Interval | None]
+    """By kind: seed, prequential, transductive, adjudicated. None without labels."""
+    gains: dict[str, Interval | None]
+    """Each other kind's paired difference from the seed."""
+
+
+class RunIntervals(Row):
+    overall: Intervals
+    batches: list[Intervals]
+    """One for each batch that has a current commit."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One arm in one finished run."""
+
+    scores: Scores
+    groups: Groups
+    tokens: int
+    transductive: Scores | None = None
+    draws: float | None = None
+
+
+def run_intervals(store: Store, name: str) -> RunIntervals:
+    chain = current_links(store, name)
+    rows, groups = [current_scores(link.partition) or [] for link in chain], _groups(chain)
+    return RunIntervals(
+        overall=_intervals([row for batch in rows for row in batch], groups),
+        batches=[_intervals(batch, groups) for batch in rows],
+    )
+
+
+def measure(store: Store, arm: Arm, experiment: str) -> Measured | None:
+    """None until every batch is committed and scored."""
+    chain = current_links(store, experiment)
+    batches = [current_scores(link.partition) or [] for link in chain]
+    if len(chain) < len(read_stream(store, experiment)) or not all(batches):
+        return None
+    if arm.kind in ("control", "frozen"):
+        return _measure_answers(arm.name, chain if arm.kind == "control" else chain[-1:])
+    rows, partitions = [r for batch in batches for r in batch], [link.partition for link in chain]
+    if arm.kind == "seed":
+        used = tokens_by_role(u for p in partitions for u in usage_in(p, SEED_TRACES))
+        return Measured(_of(rows, "seed"), _groups(chain), sum(used.values()))
+    tokens = sum(tokens_by_role(evolution_usage(partitions)).values())
+    return Measured(_of(rows, "prequential"), _groups(chain), tokens, _of(rows, "transductive"))
+
+
+def _measure_answers(arm: str, chain: Sequence[Link]) -> Measured | None:
+    batches = [[r for r in current_arm_scores(link.partition) if r.arm == arm] for link in chain]
+    if not all(batches):
+        return None
+    rows = [row for batch in batches for row in batch]
+    return Measured(
+        scores={row.task_id: row.gold_score for row in rows if row.gold_score is not None},
+        groups={row.task_id: row.group for row in rows},
+        tokens=sum(row.tokens for row in rows),
+        draws=sum(row.draws for row in rows) / len(rows),
+    )
+
+
+def _intervals(rows: Sequence[Score], groups: Groups) -> Intervals:
+    scores = {kind: [_of(rows, kind)] for kind in HEADLINE}
+    return Intervals(
+        scores={kind: score_interval(scores[kind], groups) for kind in HEADLINE},
+        gains={k: paired_interval(scores[k], scores["seed"], groups) for k in HEADLINE[1:]},
+    )
+
+
+def _of(rows: Sequence[Score], kind: Kind) -> Scores:
+    return {r.task_id: r.gold_score for r in rows if r.kind == kind and r.gold_score is not None}
+
+
+def _groups(chain: Sequence[Link]) -> Groups:
+    return {row.task_id: row.group for link in chain for row in link.partition.read(BATCH_TASKS)}
