@@ -137,6 +137,25 @@ class LiveSettings(Section):
     """The same for a CSV file's last row, if no line end shows that it is whole."""
 
 
+Control = Literal["vote-tokens", "judge-tokens", "vote-executions", "judge-executions"]
+
+
+class StudySettings(Section):
+    """For `tthe study`. A plain run ignores them."""
+
+    seeds: int = Field(3, ge=1, le=100)
+    controls: list[Control] = ["vote-tokens", "judge-tokens", "vote-executions", "judge-executions"]
+    grid: list[str] = []
+    """Each is `key=value,value`. Every combination is an arm."""
+    ablate: list[str] = []
+    """The same, but each entry is varied on its own."""
+    held_out: float = Field(0, ge=0, lt=1)
+    """The share of the tasks that evolution never sees."""
+    transfer: dict[str, Any] = {}
+    """The `[model]` settings of another model that runs the final harness."""
+    parallel: int = Field(4, ge=1, le=64)
+
+
 class Experiment(Section):
     name: str = Field(pattern=NAME_PATTERN)
     domain: str
@@ -156,6 +175,7 @@ class Experiment(Section):
     sandbox: SandboxSettings = SandboxSettings()
     environment: EnvironmentSettings = EnvironmentSettings()
     live: LiveSettings = LiveSettings()
+    study: StudySettings = StudySettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
 

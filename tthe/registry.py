@@ -25,6 +25,7 @@ FREE_TO_CHANGE: dict[str, Any] = {
     "folder": True,
     "budget": True,
     "sandbox": True,
+    "study": True,
     "live": True,
     # It decides what goes into service, and has no say in evolution.
     "commit": True,
