@@ -27,7 +27,7 @@ def batch_tasks(partition: Partition) -> Metadata:
     Checks(PREDECESSOR, predecessor_facts, first=True),
 )
 def incoming_harness(partition: Partition) -> Metadata:
-    """What the batch before committed, or the seed harness."""
+    """What the batch before committed or a rollback restored, or the seed harness."""
     harness = partition.one(INCOMING).harness
     source = as_block(partition.store.harnesses.get(harness), "python")
     return {"harness": harness, "source": source, **parent_link(partition)}

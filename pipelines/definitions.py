@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from tthe.assets import candidates, gold, intake, observation, selection
+from tthe.assets import candidates, controls, gold, intake, observation, selection
 from tthe.assets.partitions import parse_key
 from tthe.errors import TtheError
 from tthe.evolution.chain import links
 from tthe.home import Home
+from tthe.pipelines.sensors import sensors
 from tthe.pipelines.staleness import mark_stale_batches
 from tthe.registry import read_registration
 from tthe.session import Session, exclusive, open_session
@@ -27,7 +28,14 @@ ASSETS = [
     gold.gold_scores,
 ]
 
-EVOLVE = dg.define_asset_job("evolve", description="One batch, from its tasks to its scores.")
+STUDY_ASSETS = [controls.control_answers, controls.frozen_answers, controls.arm_scores]
+
+EVOLVE = dg.define_asset_job(
+    "evolve", ASSETS, description="One batch, from its tasks to its scores."
+)
+STUDY = dg.define_asset_job(
+    "study", description="One batch of a study's run: evolution, then its controls."
+)
 SCORE = dg.define_asset_job(
     "score",
     [gold.gold_labels, gold.gold_scores],
@@ -55,8 +63,9 @@ def failures() -> dict[str, Exception]:
 
 
 defs = dg.Definitions(
-    assets=ASSETS,
-    jobs=[EVOLVE, SCORE],
+    assets=ASSETS + STUDY_ASSETS,
+    jobs=[EVOLVE, STUDY, SCORE],
+    sensors=sensors(EVOLVE, SCORE),
     resources={"session": registered_session, "failures": failures},
     # A step mostly waits, and a process for each would cost more than the step itself.
     executor=dg.in_process_executor,

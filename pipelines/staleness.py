@@ -18,7 +18,7 @@ def mark_stale_batches(instance: dg.DagsterInstance, chain: Sequence[Link]) -> N
                 asset_key=incoming_harness.key,
                 check_name=PREDECESSOR.checks[0].name,
                 passed=False,
-                description="Stale: an earlier batch has since committed another harness.",
+                description="Stale: an earlier batch or a rollback has since replaced its parent.",
                 partition=partition_key(link.partition.experiment, link.batch),
             )
             instance.report_runless_asset_event(evaluation)

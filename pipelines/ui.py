@@ -11,7 +11,9 @@ from tthe.assets.partitions import add_partitions
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.home import Home
+from tthe.live.folders import has_task_rows
 from tthe.pipelines.instance import SETTINGS, fail_abandoned_runs, open_instance
+from tthe.pipelines.sensors import WATCHED
 from tthe.registry import read_stream, register, registered_names
 from tthe.session import exclusive, open_session
 from tthe.store.store import Store
@@ -24,7 +26,7 @@ def register_partitions(experiments: Sequence[Experiment], home: Home) -> list[s
     """Register these experiments without running them, and give every stored one its partitions."""
     for experiment in experiments:
         with open_session(experiment, home) as session, exclusive(home, experiment.name):
-            register(session, load_tasks(session.domain))
+            register(session, load_tasks(session.domain) if has_task_rows(session.domain) else [])
     store = Store(home.store)
     names = registered_names(store)
     with open_instance(home) as instance:
@@ -35,12 +37,18 @@ def register_partitions(experiments: Sequence[Experiment], home: Home) -> list[s
     return names
 
 
-def serve(home: Home, port: int) -> NoReturn:
-    """Become `dagster dev`, so that signals reach it and nothing of ours stays in memory."""
+def serve(home: Home, port: int | None, watched: Sequence[str] = ()) -> NoReturn:
+    """Become Dagster, so that signals reach it and nothing of ours stays in memory.
+
+    With no port it is the daemon alone.
+    """
     (home.dagster / SETTINGS.name).write_bytes(SETTINGS.read_bytes())
     variables = {**os.environ, "TTHE_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
+    variables[WATCHED] = " ".join(watched)
     # A shell's `&` leaves SIGINT ignored, and Dagster needs it to shut its services down.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    where = ["--host", "127.0.0.1", "--port", str(port), "--workspace", str(WORKSPACE)]
-    os.execve(sys.executable, [sys.executable, "-m", "dagster", "dev", *where], variables)
+    with_ui = ["dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    program = with_ui if port else ["dagster._daemon", "run"]
+    arguments = [sys.executable, "-m", *program, "--workspace", str(WORKSPACE)]
+    os.execve(sys.executable, arguments, variables)

@@ -2,7 +2,7 @@
 
 import typer
 
-from tthe.cli import answers, audit, predictions, run, setup
+from tthe.cli import answers, audit, live, predictions, run, setup, ship
 from tthe.cli.common import reporting
 
 COMMANDS = (
@@ -14,6 +14,12 @@ COMMANDS = (
     answers.grade,
     answers.select,
     predictions.predictions,
+    live.watch,
+    live.score,
+    ship.export,
+    ship.history,
+    ship.approve,
+    ship.rollback,
     audit.audit,
     setup.doctor,
 )

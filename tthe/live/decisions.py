@@ -22,7 +22,9 @@ def to_approve(past: History, wanted: str | None) -> Version:
         raise BadInput(f"Nothing waits for approval: {past.in_service.harness[:12]} is in service.")
     if wanted is None:
         return past.waiting
-    return _among([*past.unapproved, past.waiting], find_version(past, wanted), "waits for approval")
+    return _among(
+        [*past.unapproved, past.waiting], find_version(past, wanted), "waits for approval"
+    )
 
 
 def to_restore(past: History, wanted: str | None) -> Version:

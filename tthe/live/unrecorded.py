@@ -32,4 +32,6 @@ def open_unrecorded_model(experiment: Experiment, scratch: Path) -> Gateway:
         model = experiment.model.model_copy(update={"recording": None})
         experiment = experiment.model_copy(update={"model": model})
     notify = logging.getLogger("tthe").warning
-    return open_model(in_service_settings(experiment), Home(scratch), _NoFiles(str(scratch)), notify)
+    return open_model(
+        in_service_settings(experiment), Home(scratch), _NoFiles(str(scratch)), notify
+    )

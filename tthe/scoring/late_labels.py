@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from tthe.errors import BadInput
 from tthe.live.folders import sightings
 from tthe.session import Session
@@ -69,4 +71,4 @@ def _records(
             raise BadInput(f"{where} does not say which task it labels.")
         label = {name: value for name, value in values.items() if name not in NAMING_A_TASK}
         for key in [task_id] if task_id else by_prompt.get(prompt, [prompt]):
-            yield Record(key, where, label)
+            yield Record(key, where, to_jsonable_python(label, bytes_mode="base64"))

@@ -44,7 +44,9 @@ def score(session: Session, batch: int) -> None:
     partition.write(GOLD_CHECKS, checks)
     if served := partition.find(SERVED):
         marks = marker.grade((solve.task_id, solve.answer) for solve in served).items()
-        partition.write(SERVED_SCORES, [ServedScore(task_id=t, gold_score=s) for (t, _), s in marks])
+        partition.write(
+            SERVED_SCORES, [ServedScore(task_id=t, gold_score=s) for (t, _), s in marks]
+        )
     commit_file, labels_file = _sources(partition)
     rows = [
         Score(

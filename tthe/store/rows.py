@@ -153,7 +153,7 @@ class Commit(Row):
 
 
 class Decision(Row):
-    """A person's commit: it puts `harness` into service. A rollback also restarts evolution there."""
+    """A person's commit. It puts `harness` into service; a rollback also evolves on from it."""
 
     kind: Literal["approve", "rollback"]
     harness: str

@@ -1,0 +1,43 @@
+"""Getting a home ready for the daemon to watch some of its experiments."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from tthe.errors import BadInput, Stopped
+from tthe.experiment import Experiment
+from tthe.home import Home
+from tthe.live.stream import make_folders
+from tthe.live.unrecorded import in_service_settings
+from tthe.pipelines.instance import open_instance
+from tthe.pipelines.sensors import EXPERIMENT_TAG
+from tthe.pipelines.ui import register_partitions
+from tthe.session import Notify, open_session
+
+UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+
+
+def prepare_watch(experiments: Sequence[Experiment], home: Home, notify: Notify) -> None:
+    for what in ("name", "inbox"):
+        if len({getattr(experiment, what) for experiment in experiments}) < len(experiments):
+            raise BadInput(f"Two of these experiments have the same {what}.")
+    for experiment in experiments:
+        make_folders(experiment)
+        _check_set_up(experiment, home, notify)
+    register_partitions(experiments, home)
+    with open_instance(home) as instance:
+        # The last daemon's runs ended with it, and would hold their places in the queue.
+        names = [experiment.name for experiment in experiments]
+        for run in instance.get_runs(
+            dg.RunsFilter(tags={EXPERIMENT_TAG: names}, statuses=UNDER_WAY)
+        ):
+            instance.report_run_canceled(run, "The daemon that started this run was stopped.")
+
+
+def _check_set_up(experiment: Experiment, home: Home, notify: Notify) -> None:
+    """A wrong key is better told now than in the log of a failed run. An outage may pass."""
+    with open_session(in_service_settings(experiment), home, notify) as session:
+        try:
+            session.model.check()
+        except Stopped as error:
+            notify(f"{error} The daemon will keep trying.")

@@ -1,0 +1,51 @@
+"""`watch` and `score`: tasks and labels that arrive over time."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tthe.cli.common import (
+    AsJson,
+    ExperimentFile,
+    Overrides,
+    emit,
+    experiment_from,
+    percent,
+    progress,
+)
+
+
+def watch(
+    experiments: Annotated[list[Path], typer.Argument(metavar="EXP...")],
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    ui: Annotated[bool, typer.Option(help="Also serve the Dagster UI, on loopback.")] = True,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer the tasks that arrive in the inbox, evolve on them, and score late labels."""
+    settings = [experiment_from(path, overrides) for path in experiments]
+    from tthe.home import Home
+    from tthe.pipelines.ui import serve
+    from tthe.pipelines.watch import prepare_watch
+
+    home, url = Home.from_environment(), f"http://127.0.0.1:{port}" if ui else None
+    prepare_watch(settings, home, progress)
+    folders = [{"name": s.name, "inbox": str(s.inbox), "outbox": str(s.outbox)} for s in settings]
+    lines = [f"Drop task files in {s.inbox}. Answers appear in {s.outbox}." for s in settings]
+    lines += [f"Dagster is starting at {url}"] * ui
+    emit(as_json, {"url": url, "experiments": folders}, lambda: "\n".join(lines))
+    serve(home, port if ui else None, [experiment.name for experiment in settings])
+
+
+def score(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Score the recorded answers against today's labels. No harness runs and no commit changes."""
+    from tthe.cli.run import summary_notes, summary_text
+    from tthe.pipelines.rescore import rescore
+
+    batches, summary = rescore(experiment_from(experiment, overrides), progress)
+    notes = list(dict.fromkeys([*summary.caveats, *summary_notes(summary)]))
+    if summary.served_score is not None:
+        notes.append(f"The answers in the outbox scored {percent(summary.served_score)}.")
+    document = {**summary.model_dump(), "scored_again": batches, "notes": notes}
+    emit(as_json, document, lambda: "\n\n".join([summary_text(summary), *notes]))

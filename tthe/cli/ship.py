@@ -1,0 +1,178 @@
+"""`export`, `history`, `approve` and `rollback`: the harness in service."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tthe.cli.common import (
+    AsJson,
+    ExperimentFile,
+    Overrides,
+    columns,
+    emit,
+    experiment_from,
+    progress,
+)
+from tthe.errors import BadInput
+
+if TYPE_CHECKING:
+    from tthe.evolution.chain import History
+    from tthe.experiment import Experiment
+    from tthe.store.store import Store
+
+WHICH = "`seed`, a batch's number or the start of a hash."
+Note = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
+
+
+def _opened(path: Path, overrides: Overrides) -> tuple["Experiment", "Store", "History"]:
+    from tthe.evolution import chain
+    from tthe.home import Home
+    from tthe.store.store import Store
+
+    settings, store = experiment_from(path, overrides), Store(Home.from_environment().store)
+    return settings, store, chain.history(store, settings.name)
+
+
+def export(
+    experiment: ExperimentFile,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: print it.")] = None,
+    version: Annotated[str | None, typer.Option(help=f"Another harness: {WHICH}")] = None,
+    answers: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the run's answers as an ANSWERS file."),
+    ] = None,
+    system: Annotated[
+        list[str] | None,
+        typer.Option(help="Only these answers: seed, prequential, transductive, adjudicated."),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the harness in service as one file with its provenance, or write the run's answers."""
+    from tthe.live import exported
+    from tthe.live.decisions import find_version
+    from tthe.live.folders import write_whole
+
+    settings, store, past = _opened(experiment, overrides)
+    _refuse_own_files(settings, experiment, [path for path in (out, answers) if path])
+    if system and not answers:
+        raise BadInput("--system chooses among answers, so it needs --answers FILE.")
+    chosen = find_version(past, version) if version else past.in_service
+    source = exported.export(store, settings.name, past, chosen)
+    document: dict[str, object] = {"harness": chosen.harness, "source": source}
+    lines = []
+    if answers:
+        rows = _answer_lines(past, system)
+        write_whole(answers, "".join(rows))
+        document |= {"answers_path": str(answers), "answers": len(rows)}
+        lines.append(f"Wrote {len(rows)} answers to {answers}.")
+    if out:
+        write_whole(out, source)
+        document["path"] = str(out)
+        lines.append(f"Wrote harness {chosen.harness[:12]} to {out}.")
+    if past.waiting and not version and (out or not answers):
+        progress(f"{past.waiting.harness[:12]} is newer, and waits for `tthe approve`.")
+    emit(as_json, document, lambda: "\n".join(lines) or source.removesuffix("\n"))
+
+
+def _refuse_own_files(settings: "Experiment", experiment: Path, targets: list[Path]) -> None:
+    tasks, file = (
+        settings.tasks,
+        experiment / "experiment.toml" if experiment.is_dir() else experiment,
+    )
+    inputs = [file, settings.harness, tasks.path, tasks.ids, tasks.labels, tasks.databases]
+    taken = [Path(path).resolve() for path in inputs if path]
+    for target in targets:
+        if target.resolve() in taken:
+            raise BadInput(f"{target} is one of the experiment's own files. Name another.")
+        taken.append(target.resolve())
+
+
+def _answer_lines(past: "History", systems: list[str] | None) -> list[str]:
+    from tthe.scoring.answers import answer_rows
+    from tthe.scoring.tables import HEADLINE
+
+    for unknown in set(systems or ()).difference(HEADLINE):
+        raise BadInput(f"--system {unknown}: use one of {', '.join(HEADLINE)}.")
+    rows = [json.dumps(row) + "\n" for row in answer_rows(past.chain, systems or HEADLINE)]
+    if not rows:
+        why = "The agentic judge rules on no answers." if past.chain else "No batch is committed."
+        raise BadInput(f"There are no such answers. {why}")
+    return rows
+
+
+def history(
+    experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False
+) -> None:
+    """List the commits, approvals and rollbacks, and say which harness is in service."""
+    _, _, past = _opened(experiment, overrides)
+    serving, waiting = past.in_service.harness, past.waiting.harness if past.waiting else None
+    document = {
+        "in_service": serving,
+        "waiting": waiting,
+        "releases": [vars(version) for version in past.releases],
+        "decisions": [decision.model_dump() for decision in past.decisions],
+    }
+    state = f"In service: {serving[:12]}" + (
+        f"\nWaits for approval: {waiting[:12]}" if waiting else ""
+    )
+    emit(
+        as_json, document, lambda: f"{columns(['event', 'harness', ''], _events(past))}\n\n{state}"
+    )
+
+
+def _events(past: "History") -> Iterator[list[str]]:
+    yield ["seed", past.releases[0].harness[:12], ""]
+    for batch in range(past.length + 1):
+        for made in (decision for decision in past.decisions if decision.after == batch):
+            yield [made.kind, made.harness[:12], f"{made.time} {made.note}"]
+        for link in past.chain[batch : batch + 1]:
+            yield [f"batch {batch}", link.commit.committed[:12], link.commit.reason]
+
+
+def approve(
+    experiment: ExperimentFile,
+    version: Annotated[str | None, typer.Argument(help=f"Default: the newest. {WHICH}")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the change.")] = False,
+    note: Note = "",
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a winner into service, in an experiment with commit = "review"."""
+    from tthe.evolution.diffs import harness_diff
+    from tthe.home import Home
+    from tthe.live.decisions import decide, to_approve
+
+    settings, store, past = _opened(experiment, overrides)
+    harness, before = to_approve(past, version).harness, past.in_service.harness
+    diff = harness_diff(store, before, harness)
+    if not dry_run:
+        # By its hash: what is approved is what is shown, even if a newer winner lands meanwhile.
+        decide(Home.from_environment(), settings.name, "approve", harness, note)
+    ending = (
+        f"To put it into service: tthe approve {experiment} {harness[:12]}"
+        if dry_run
+        else f"{harness[:12]} is in service, in place of {before[:12]}."
+    )
+    document = {"harness": harness, "replaces": before, "diff": diff, "approved": not dry_run}
+    emit(as_json, document, lambda: f"{diff}\n\n{ending}")
+
+
+def rollback(
+    experiment: ExperimentFile,
+    to: Annotated[str | None, typer.Option(help=f"Default: the one before. {WHICH}")] = None,
+    note: Note = "",
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Restore an earlier harness as a new commit. It serves, and the next batch starts from it."""
+    from tthe.home import Home
+    from tthe.live.decisions import decide
+
+    name = experiment_from(experiment, overrides).name
+    made = decide(Home.from_environment(), name, "rollback", to, note)
+    text = f"{made.harness[:12]} is in service. Before, {made.replaces[:12]} was."
+    emit(as_json, made.model_dump(), lambda: text)
