@@ -4,35 +4,34 @@ import contextlib
 import io
 import os
 import socket
-import struct
 import tarfile
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import docker
 from docker.errors import APIError, BuildError, DockerException, ImageNotFound
-from docker.types import LogConfig, Ulimit
 from filelock import FileLock
 from urllib3.exceptions import HTTPError
 
 from tthe.concurrency import WIDTH
 from tthe.errors import BadInput, Outage
 from tthe.home import cache_folder
+from tthe.sandboxes.confinement import NOBODY, Confinement
+from tthe.sandboxes.streams import STDOUT, Streams
 from tthe.values import digest, sha256
 
-NOBODY = "65534:65534"
-STDOUT, STDERR = 1, 2
+__all__ = ["NOBODY", "OWNER_LABEL", "STDOUT", "Confinement", "Engine", "Streams", "outages"]
+
 OWNER_LABEL = "tthe.owner"
 BUILD_MEMORY_MB = 8192
 
 # requests' errors are OSErrors.
 _FAILURES = (DockerException, HTTPError, OSError)
-_FRAME_HEADER = struct.Struct(">BxxxL")
 
 
 @contextmanager
@@ -46,80 +45,6 @@ def outages(doing: str) -> Iterator[None]:
 
 def _reason(error: Exception) -> str:
     return str(error.explanation if isinstance(error, APIError) else error)
-
-
-@dataclass(frozen=True)
-class Confinement:
-    """A container's limits. None has a network, a capability, or a way to gain privileges."""
-
-    memory_mb: int = 1024
-    """Includes what is written to `scratch`."""
-    processes: int = 256
-    """Includes threads."""
-    scratch: Mapping[str, int] = field(default_factory=lambda: {"/tmp": 64})
-    """Empty folders that anyone may write, held in memory, with their sizes in MB."""
-    readable: tuple[Path, ...] = ()
-    """Host files or folders, mounted read-only under the same paths."""
-    user: str = NOBODY
-    read_only: bool = True
-    file_mb: int = 2048
-    """The size of any one file."""
-
-    def host_config(self) -> dict[str, Any]:
-        file_bytes = self.file_mb * 2**20
-        return {
-            "network_mode": "none",
-            "cap_drop": ["ALL"],
-            "security_opt": ["no-new-privileges"],
-            "read_only": self.read_only,
-            "mem_limit": f"{self.memory_mb}m",
-            "memswap_limit": f"{self.memory_mb}m",
-            "pids_limit": self.processes,
-            "tmpfs": {
-                folder: f"size={mb}m,mode=1777,exec,nosuid,nodev"
-                for folder, mb in self.scratch.items()
-            },
-            "mounts": [
-                docker.types.Mount(str(path), str(path), type="bind", read_only=True)
-                for path in self.readable
-            ],
-            "ulimits": [
-                Ulimit(name="core", soft=0, hard=0),
-                Ulimit(name="fsize", soft=file_bytes, hard=file_bytes),
-            ],
-            # Otherwise the engine would copy all output to the host's disk.
-            "log_config": LogConfig(type="none"),
-            "auto_remove": True,
-        }
-
-
-class Streams:
-    """The stdin, stdout and stderr of a process in a container."""
-
-    def __init__(self, attached: Any) -> None:
-        self._attached = attached
-        # The SDK hands out a read-only wrapper of a plain socket, and a TLS one as it is.
-        self._socket: socket.socket = getattr(attached, "_sock", attached)
-        self._socket.settimeout(None)
-
-    def write(self, data: bytes) -> None:
-        """Blocks while the process does not read. What is written after its end is dropped."""
-        with contextlib.suppress(OSError):
-            self._socket.sendall(data)
-
-    def frames(self) -> Iterator[tuple[int, bytes]]:
-        """Pairs of `STDOUT` or `STDERR` and data, until the process ends or `close` is called."""
-        with contextlib.suppress(OSError, ValueError), self._socket.makefile("rb") as reader:
-            while len(header := reader.read(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
-                stream, size = _FRAME_HEADER.unpack(header)
-                yield stream, reader.read(size)
-
-    def close(self) -> None:
-        """Also wakes the threads that are in `write` or `frames`."""
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
-        self._attached._response.close()
-        self._socket.close()
 
 
 @dataclass(frozen=True)

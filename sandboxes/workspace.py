@@ -1,13 +1,9 @@
 """A long-lived container in which commands run one after another, on the same files."""
 
-import io
-import tarfile
-import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from shlex import quote
 from typing import Literal
 
@@ -63,7 +59,7 @@ class Completed:
 
 
 class Workspace:
-    """Thread-safe. The image needs bash and GNU coreutils, and tar for `copy_in`."""
+    """Thread-safe. The image needs bash and GNU coreutils."""
 
     def __init__(self, engine: Engine, container: str, user: str) -> None:
         self._api, self._container, self._user = engine.api, container, user
@@ -99,12 +95,6 @@ class Workspace:
             return Completed("timeout", _KILLED, stdout, stderr)
         return Completed("exited", code, stdout, stderr)
 
-    def start(self, command: str, folder: str = "/") -> None:
-        """Leave a bash command running, such as a server. Its output is dropped."""
-        with outages("starting a command"):
-            run = self._create('exec bash -c "$1" </dev/null', _script(command, folder))
-            self._api.exec_start(run, detach=True)
-
     def kill_all(self) -> None:
         """End every process that commands have left. Files stay."""
         with outages("ending commands"):
@@ -119,15 +109,6 @@ class Workspace:
         if len(done.stdout) > limit:
             raise WorkspaceError(f"Cannot read {path}: it has more than {limit} bytes.")
         return _checked(done, f"read {path}")
-
-    def copy_in(self, source: Path, folder: str) -> None:
-        """Copy what the host's folder `source` holds into `folder`. Links stay links."""
-        packed = io.BytesIO()
-        with tarfile.open(fileobj=packed, mode="w") as tar:
-            for path in sorted(source.iterdir()):
-                tar.add(path, path.name)
-        command = f"mkdir -p -- {quote(folder)} && tar -x --no-same-owner -C {quote(folder)}"
-        _checked(self.exec(command, 600, packed.getvalue()), f"copy {source} to {folder}")
 
     def _create(self, script: str, *arguments: str) -> str:
         command = ["sh", "-c", script, "sh", *arguments]
@@ -154,15 +135,12 @@ def _script(command: str, folder: str) -> str:
 
 def _collect(streams: Streams, seconds: float, limit: int) -> tuple[bytes, bytes]:
     """The host keeps its own deadline, since a command can stop the `timeout` above it."""
-    deadline = threading.Timer(seconds, streams.close)
-    deadline.daemon = True
-    deadline.start()
     stdout, stderr = bytearray(), bytearray()
-    for stream, data in streams.frames():
-        (stdout if stream == STDOUT else stderr).extend(data)
-        if len(stdout) + len(stderr) > limit:
-            break
-    deadline.cancel()
+    with streams.deadline(seconds):
+        for stream, data in streams.frames():
+            (stdout if stream == STDOUT else stderr).extend(data)
+            if len(stdout) + len(stderr) > limit:
+                break
     return bytes(stdout), bytes(stderr)
 
 

@@ -48,7 +48,7 @@ def test_no_engine_is_bad_input(tmp_path, monkeypatch):
 
 
 @docker
-def test_commands_and_files(workspace, tmp_path):
+def test_commands_and_files(workspace):
     done = workspace.exec("cat; echo oops >&2; pwd; exit 3", stdin=b"in\n", folder="/tmp")
     assert (done.ending, done.code) == ("exited", 3)
     assert (done.stdout, done.stderr) == (b"in\n/tmp\n", b"oops\n")
@@ -57,10 +57,6 @@ def test_commands_and_files(workspace, tmp_path):
     data = bytes(range(256)) * 8000
     workspace.write("/tmp/a b/$(it's)", data)
     assert workspace.read("/tmp/a b/$(it's)") == data
-    (tmp_path / "in" / "deep").mkdir(parents=True)
-    (tmp_path / "in" / "deep" / "é.txt").write_text("text")
-    workspace.copy_in(tmp_path / "in", "/tmp/copy")
-    assert workspace.read("/tmp/copy/deep/é.txt") == b"text"
 
     with pytest.raises(WorkspaceError, match="more than 10 bytes"):
         workspace.read("/dev/zero", limit=10)
@@ -105,14 +101,6 @@ def test_outlives_commands_that_pass_its_limits(workspace):
 
 
 @docker
-def test_a_started_command_keeps_running(workspace):
-    assert workspace.exec("mkfifo /tmp/ask /tmp/answer").ok
-    workspace.start("while :; do rev=$(tac <ask); echo $rev >answer; done", folder="/tmp")
-    for _ in range(2):
-        assert workspace.exec("seq 3 >/tmp/ask; cat /tmp/answer").text == "3 2 1\n"
-
-
-@docker
 def test_losing_the_container_is_an_outage(engine, workspace):
     running = spawn(lambda: workspace.exec("touch /tmp/began; sleep 600"))
     assert eventually(lambda: workspace.exec("test -e /tmp/began").ok)
@@ -131,7 +119,6 @@ from tthe.sandboxes.workspace import open_workspace
 engine = Engine()
 engine._create("{BASE}", ["true"], Confinement(64), {{}})
 with open_workspace(engine, "{BASE}", Confinement(64)) as workspace:
-    workspace.start("sleep 600")
     print(workspace._container, flush=True)
     workspace.exec("sleep 600", 600)
 """
