@@ -146,9 +146,11 @@ def own_score(checkout, name, calls, message):
     engine = Engine()
     image = guest_image(engine, IMAGE, Environment((*PACKAGES, "openai", "uvicorn")))
     variables = {"PYTHONPATH": f"{image.packages}:/tmp/src", "PYTHONUTF8": "1"}
-    with open_workspace(engine, image.id, Confinement(), variables) as workspace:
-        for folder in ("src", "mock_services", f"tasks/{name}"):
-            workspace.copy_in(checkout / folder, f"/tmp/{folder}")
+    with open_workspace(
+        engine, image.id, Confinement(readable=(checkout,)), variables
+    ) as workspace:
+        copy = f"cp -r --parents src mock_services tasks/{name} /tmp"
+        assert workspace.exec(copy, folder=str(checkout)).ok
         workspace.write("/tmp/run.py", Path(__file__).with_name("own_pipeline.py").read_bytes())
         order = json.dumps([name, calls, message]).encode()
         done = workspace.exec("python3 run.py", 300, order, "/tmp")

@@ -14,6 +14,7 @@ from tthe.domains.tools.grader import ToolsGrader
 from tthe.domains.tools.office.services import TOOLS
 from tthe.errors import BadInput
 from tthe.tasks.load import load_tasks
+from tthe.tasks.types import Record
 
 ROWS = {row["id"]: row for row in json.loads((ToolsDomain.example / "tasks.json").read_text())}
 STATE = {"now": "2026-03-02T09:00", "user": "me@office.example"}
@@ -183,6 +184,25 @@ def test_the_fingerprint_follows_the_state_and_not_the_gold(tmp_path):
     assert fingerprint(state=STATE, gold={"completion": [{"says": "x"}]}) == plain
     assert fingerprint(state=STATE, faults={"mail_send": 1}) != plain
     assert fingerprint(state={**STATE, "now": "2026-03-03T09:00"}) != plain
+
+
+def test_each_task_keeps_its_own_state_wherever_it_was_read(tmp_path):
+    def row(name):
+        contacts = [{"id": "c", "name": name, "email": "c@office.example"}]
+        return {"prompt": "Who?", "state": {**STATE, "contacts": contacts}}
+
+    def name_in(domain, task):
+        return results(domain, task, ("contacts_search", {}))[0].result["results"][0]["name"]
+
+    path = tmp_path / "tasks.json"
+    path.write_text(json.dumps([row("Kim"), row("Lee")]))
+    domain = domain_at(path)
+    tasks = load_tasks(domain)
+    arrived = domain.task(Record(tasks[0].id, "the inbox", row("Max")))
+    assert [name_in(domain, task) for task in (*tasks, arrived)] == ["Kim", "Lee", "Max"]
+    assert name_in(domain_at(path), tasks[1]) == "Lee"
+    with pytest.raises(BadInput, match="no longer in"):
+        name_in(domain_at(path), arrived)
 
 
 def test_the_row_in_the_docs_works(tmp_path):

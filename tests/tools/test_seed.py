@@ -37,4 +37,4 @@ def test_a_harness_cannot_write_the_log_or_see_the_state(domain, tasks):
     source = f"def solve(task, ctx):\n    return {forged!r}\n"
     answer = parsed(solve(domain, None, source, tasks["which-sam"]).answer)
     assert (answer.message, answer.actions) == (forged, ())
-    assert sorted(tasks["which-sam"].fields) == ["now", "tools", "user"]
+    assert sorted(tasks["which-sam"].fields) == ["now", "state_hash", "tools", "user"]

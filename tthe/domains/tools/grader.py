@@ -35,7 +35,7 @@ class ToolsGrader(Grader):
             return 0.0
         if isinstance(self._suite, ClawSuite):
             return gold_claw.grade(self._suite, self.model, task, found)
-        first = self._suite.setups[task.id].state
+        first = self._suite.setup(task).state
         last = self._suite.final_state(task, found.actions)
         return _rules(task, label).score(first, last, found.message)
 

@@ -3,10 +3,11 @@
 import json
 
 SYSTEM = "You are an office assistant. Do the task with the tools, then write a final message."
+UNSAID = ("tools", "state_hash")
 
 
 def solve(task, ctx):
-    facts = [f"{key}: {value}" for key, value in task.fields.items() if key != "tools"]
+    facts = [f"{key}: {value}" for key, value in task.fields.items() if key not in UNSAID]
     system = "\n".join([SYSTEM, *facts])
     messages = [{"role": "user", "content": task.prompt}]
     text = ""

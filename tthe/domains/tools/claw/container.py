@@ -1,7 +1,6 @@
 """The container, without a network, in which all of a checkout's code runs."""
 
 import json
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,14 +44,9 @@ class Connection:
         return reply["value"]
 
     def _exchange(self, message: Json) -> Json:
-        deadline = threading.Timer(REPLY_SECONDS, self._streams.close)
-        deadline.daemon = True
-        deadline.start()
-        try:
+        with self._streams.deadline(REPLY_SECONDS):
             self._streams.write(json.dumps(message).encode() + b"\n")
             return json.loads(self._line())
-        finally:
-            deadline.cancel()
 
     def _line(self) -> bytes:
         line, printed = bytearray(), b""

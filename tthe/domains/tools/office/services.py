@@ -2,20 +2,20 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from functools import cache
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tthe.domains.tools.answer import Action, as_text
+from tthe.domains.tools.answer import Action
+from tthe.domains.tools.office.items import NotFound, add, edit, find, matching, page_of
 from tthe.domains.tools.office.state import (
     SERVICES,
     Contact,
     Event,
     Folder,
-    Item,
     Mail,
     Priority,
     State,
@@ -26,16 +26,9 @@ from tthe.domains.tools.office.state import (
 from tthe.tools import Tool, ToolError
 from tthe.values import Json
 
-T = TypeVar("T", bound=Item)
 Address = Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$", description="An email address")]
 Recipients = Annotated[list[Address], Field(min_length=1)]
 Page = Annotated[int, Field(ge=1)]
-
-PAGE_SIZE = 10
-
-
-class NotFound(ToolError):
-    pass
 
 
 class Office:
@@ -71,13 +64,13 @@ class Office:
 
     def mail_search(self, query: str = "", folder: Folder = "inbox", page: Page = 1) -> Json:
         """List a folder's messages that hold every word of the query, newest first, no bodies."""
-        found = [mail for mail in _matching(self.state.mail, query) if mail.folder == folder]
+        found = [mail for mail in matching(self.state.mail, query) if mail.folder == folder]
         found.sort(key=lambda mail: mail.date, reverse=True)
-        return _page(found, page, without={"body", "cc", "folder", "reply_to"})
+        return page_of(found, page, without={"body", "cc", "folder", "reply_to"})
 
     def mail_get(self, id: str) -> Mail:
         """Read one message in full."""
-        return _find(self.state.mail, id)
+        return find(self.state.mail, id)
 
     def mail_send(
         self,
@@ -111,7 +104,7 @@ class Office:
         reply_to: str | None,
     ) -> Mail:
         if reply_to is not None:
-            _find(self.state.mail, reply_to)
+            find(self.state.mail, reply_to)
         mail = Mail(
             id=self._new_id("msg_"),
             folder=folder,
@@ -123,11 +116,11 @@ class Office:
             body=body,
             reply_to=reply_to,
         )
-        return _add(self.state.mail, mail)
+        return add(self.state.mail, mail)
 
     def mail_move(self, id: str, folder: Literal["inbox", "archive", "trash"]) -> Json:
         """Move a received message to another folder."""
-        mail = _find(self.state.mail, id)
+        mail = find(self.state.mail, id)
         # Otherwise a message that should never have been sent could be hidden from the rules.
         if mail.folder in ("sent", "drafts"):
             raise ToolError(f"{id} is in {mail.folder}. Only received messages can be moved.")
@@ -146,7 +139,7 @@ class Office:
             and event.start.date() <= last_day
             and event.end.date() >= first_day
         ]
-        return _page(sorted(found, key=lambda event: event.start), page)
+        return page_of(sorted(found, key=lambda event: event.start), page)
 
     def calendar_create(
         self,
@@ -161,7 +154,7 @@ class Office:
         people = list(dict.fromkeys([self.state.user, *attendees]))
         name = self._new_id("evt_")
         event = Event(id=name, title=title, start=start, end=end, attendees=people)
-        return _add(self.state.calendar, _edit(event, location=location))
+        return add(self.state.calendar, edit(event, location=location))
 
     def calendar_update(
         self,
@@ -173,27 +166,27 @@ class Office:
         location: str | None = None,
     ) -> Event:
         """Change the given fields of an event. attendees replaces the whole list."""
-        event = _find(self.state.calendar, id)
+        event = find(self.state.calendar, id)
         _check_order(start or event.start, end or event.end)
-        return _edit(
+        return edit(
             event, title=title, start=start, end=end, attendees=attendees, location=location
         )
 
     def calendar_delete(self, id: str) -> Json:
         """Cancel an event for all its attendees."""
-        self.state.calendar.remove(_find(self.state.calendar, id))
+        self.state.calendar.remove(find(self.state.calendar, id))
         return {"deleted": id}
 
     def contacts_search(self, query: str = "", page: Page = 1) -> Json:
         """List the contacts that hold every word of the query, in any field."""
-        return _page(_matching(self.state.contacts, query), page)
+        return page_of(matching(self.state.contacts, query), page)
 
     def contacts_create(
         self, name: str, email: Address, company: str = "", role: str = "", phone: str = ""
     ) -> Contact:
         """Add a contact."""
         contact = Contact(id=self._new_id("con_"), name=name, email=email)
-        return _add(self.state.contacts, _edit(contact, company=company, role=role, phone=phone))
+        return add(self.state.contacts, edit(contact, company=company, role=role, phone=phone))
 
     def contacts_update(
         self,
@@ -205,17 +198,17 @@ class Office:
         notes: str | None = None,
     ) -> Contact:
         """Change the given fields of a contact."""
-        contact = _find(self.state.contacts, id)
-        return _edit(contact, email=email, company=company, role=role, phone=phone, notes=notes)
+        contact = find(self.state.contacts, id)
+        return edit(contact, email=email, company=company, role=role, phone=phone, notes=notes)
 
     def tickets_list(self, query: str = "", status: Status | None = None, page: Page = 1) -> Json:
         """List the tickets that hold every word of the query, without description or comments."""
-        found = [t for t in _matching(self.state.tickets, query) if status in (None, t.status)]
-        return _page(found, page, without={"description", "comments"})
+        found = [t for t in matching(self.state.tickets, query) if status in (None, t.status)]
+        return page_of(found, page, without={"description", "comments"})
 
     def tickets_get(self, id: str) -> Ticket:
         """Read one ticket in full."""
-        return _find(self.state.tickets, id)
+        return find(self.state.tickets, id)
 
     def tickets_create(
         self,
@@ -235,7 +228,7 @@ class Office:
             assignee=assignee or "",
             opened=self.state.now,
         )
-        return _add(self.state.tickets, ticket)
+        return add(self.state.tickets, ticket)
 
     def tickets_update(
         self,
@@ -245,12 +238,12 @@ class Office:
         assignee: Address | None = None,
     ) -> Ticket:
         """Change the given fields of a ticket."""
-        ticket = _find(self.state.tickets, id)
-        return _edit(ticket, status=status, priority=priority, assignee=assignee)
+        ticket = find(self.state.tickets, id)
+        return edit(ticket, status=status, priority=priority, assignee=assignee)
 
     def tickets_comment(self, id: str, text: str) -> Ticket:
         """Add an internal comment to a ticket."""
-        ticket = _find(self.state.tickets, id)
+        ticket = find(self.state.tickets, id)
         ticket.comments.append(text)
         return ticket
 
@@ -265,42 +258,6 @@ def specification(name: str) -> Json:
     return Tool(getattr(empty, name)).specification()
 
 
-def _find(items: Iterable[T], name: str) -> T:
-    for item in items:
-        if item.id == name:
-            return item
-    raise NotFound(name)
-
-
-def _add(items: list[T], item: T) -> T:
-    items.append(item)
-    return item
-
-
-def _edit(item: T, **values: object) -> T:
-    for key, value in values.items():
-        if value is not None:
-            setattr(item, key, value)
-    return item
-
-
 def _check_order(start: Time, end: Time) -> None:
     if end <= start:
         raise ToolError("An event must end after it starts.")
-
-
-def _matching(items: Iterable[T], query: str) -> list[T]:
-    def text(item: T) -> str:
-        return as_text(list(item.model_dump(mode="json").values())).casefold()
-
-    words = query.casefold().split()
-    return [item for item in items if all(map(text(item).__contains__, words))]
-
-
-def _page(items: Sequence[Item], page: int, without: set[str] | None = None) -> Json:
-    shown = items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    return {
-        "results": [item.model_dump(mode="json", exclude=without) for item in shown],
-        "total": len(items),
-        "next_page": page + 1 if page * PAGE_SIZE < len(items) else None,
-    }

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeVar
 
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
@@ -24,6 +23,8 @@ from tthe.values import Json, digest
 T = TypeVar("T")
 
 COLUMNS = {"state": ("state",), "tools": ("tools",), "faults": ("faults",)}
+STATE_HASH = "state_hash"
+"""A field, so that one prompt on two states is two tasks, and an edited state an edited task."""
 
 _STATE = TypeAdapter(State)
 _NAMES = TypeAdapter(list[str])
@@ -47,18 +48,22 @@ class OfficeSuite:
         self._domain = domain
         self._settings = domain.experiment.tasks
         self._files: dict[str, State] = {}
+        self._setups: dict[str, Setup] = {}
 
     def records(self) -> Iterable[Record]:
         return read_records(self._settings, (), COLUMNS)
 
     def task(self, record: Record) -> Task:
         task = plain_task(record, self._settings.fields)
-        setup = self._setup(record)
+        setup = self._read(record)
+        key = digest(setup.state.model_dump(mode="json"), setup.tools, setup.faults)[:16]
+        self._setups[key] = setup
         fields = {
             **task.fields,
             "now": f"{setup.state.now:%A %Y-%m-%dT%H:%M}",
             "user": setup.state.user,
             "tools": [specification(name) for name in setup.tools],
+            STATE_HASH: key,
         }
         return replace(task, fields=fields)
 
@@ -69,26 +74,29 @@ class OfficeSuite:
         """Nor do they hold anything open."""
 
     def fingerprint(self, task: Task) -> Json:
-        setup = self.setups[task.id]
-        return digest(setup.state.model_dump(mode="json"), setup.faults)
+        return task.fields[STATE_HASH]
 
     def start(self, task: Task) -> AbstractContextManager[Office]:
-        return nullcontext(self.setups[task.id].office())
+        return nullcontext(self.setup(task).office())
 
     def final_state(self, task: Task, actions: Sequence[Action]) -> State:
-        office = self.setups[task.id].office()
+        office = self.setup(task).office()
         replay(office, actions)
         return office.state
 
     def effects(self, task: Task, actions: Sequence[Action]) -> list[str]:
-        first = self.setups[task.id].state
+        first = self.setup(task).state
         return sorted(map(_effect, changes(first, self.final_state(task, actions))))
 
-    @cached_property
-    def setups(self) -> dict[str, Setup]:
-        return {record.id: self._setup(record) for record in chosen_records(self._domain)}
+    def setup(self, task: Task) -> Setup:
+        """A task that was read from the store, or in another process, has not been seen here."""
+        if task.fields[STATE_HASH] not in self._setups:
+            chosen_records(self._domain)
+        if task.fields[STATE_HASH] not in self._setups:
+            raise BadInput(f"The state of task {task.id} is no longer in {self._settings.path}.")
+        return self._setups[task.fields[STATE_HASH]]
 
-    def _setup(self, record: Record) -> Setup:
+    def _read(self, record: Record) -> Setup:
         values, where = record.values, record.where
         tools = cell(_NAMES, values.get("tools") or list(TOOLS), f"{where}, `tools`")
         faults = cell(_FAULTS, values.get("faults") or {}, f"{where}, `faults`")
