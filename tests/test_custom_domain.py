@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.running import tthe
 from tests.scripted.server import ScriptedServer, text_of, tool_call
 from tthe.domains.conformance import check
-from tthe.domains.tools.domain import ToolsDomain
 from tthe.experiment_file import load_experiment
 from tthe.session import open_session
 from tthe.solving.solve import solve
@@ -100,7 +100,8 @@ def test_the_pages_set_up_hook_gives_each_solve_its_own_state(folder):
 
 def test_the_pages_domain_and_the_office_example_conform(folder, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
-    for path in (folder / "experiment.toml", ToolsDomain.example / "experiment.toml"):
+    office = tthe("init", folder / "office", "--domain", "tools")["experiment"]
+    for path in (folder / "experiment.toml", office):
         findings = check(path)
         assert [finding for finding in findings if not finding.passed] == []
     assert [f.name for f in findings] == re.findall(
@@ -109,7 +110,8 @@ def test_the_pages_domain_and_the_office_example_conform(folder, monkeypatch):
 
 
 HEAD = """
-import itertools
+import itertools, threading
+from contextlib import contextmanager
 from dataclasses import replace
 from stockroom import Stockroom
 from tthe.domains import Outcome
@@ -118,6 +120,7 @@ from tthe.scoring.grader import Grader
 
 counter = itertools.count()
 shared = []
+only_one = threading.Lock()
 
 def made(result, name="take", doc="Take."):
     def tool(part: str, count: int):
@@ -144,7 +147,7 @@ def findings_of(folder, body):
     return check(folder / "experiment.toml", ["domain=variant:Variant"])
 
 
-TOOLS = "def tools(self, task): return [made(int, 'parts')] + "
+TOOLS = "def tools(self, task): return super().tools(task)[:1] + "
 FLAWS = [
     (
         "no_gold_in_tasks",
@@ -176,6 +179,14 @@ def test_each_flaw_fails_its_own_check(folder, name, body):
     failed = [finding for finding in findings_of(folder, body) if finding.passed is False]
     assert [finding.name for finding in failed] == [name]
     assert failed[0].detail
+
+
+def test_a_domain_may_let_one_solve_in_at_a_time(folder, monkeypatch):
+    monkeypatch.setattr("tthe.domains.conformance.MEETING_SECONDS", 0.05)
+    body = """@contextmanager
+    def toolbox(self, task):
+        with only_one, super().toolbox(task) as toolbox: yield toolbox"""
+    assert all(finding.passed for finding in findings_of(folder, body))
 
 
 @pytest.mark.parametrize(

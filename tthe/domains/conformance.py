@@ -5,8 +5,9 @@ Run it with `tthe doctor EXPERIMENT`, or call `check` from a test.
 
 import inspect
 import json
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import NoReturn
 
 from pydantic_core import to_jsonable_python
 
+from tthe.concurrency import gather
 from tthe.domains import domain_class
 from tthe.domains.base import Domain, Function, Toolbox
 from tthe.errors import Stopped
@@ -31,6 +33,7 @@ from tthe.values import Json, canonical, head_and_tail
 
 SAMPLE = 3
 """How many tasks the checks that run something try."""
+MEETING_SECONDS = 10
 TELLING_CHARACTERS = 30
 """A shorter reference, such as one choice of several, may well be part of its task."""
 
@@ -188,13 +191,26 @@ def _results_are_json(subject: _Subject) -> Iterator[str]:
         yield f"A tool returned something that is not JSON: {error}"
 
 
+def _side_by_side(domain: Domain, task: Task) -> list[list[Json]]:
+    """A domain may let only one solve in at a time, and the two then take turns."""
+    both_open, turn = threading.Barrier(2), threading.Lock()
+
+    def one(_: int) -> list[Json]:
+        with domain.toolbox(task) as toolbox:
+            with suppress(threading.BrokenBarrierError):
+                both_open.wait(MEETING_SECONDS)
+            with turn:
+                return _results(domain, task, toolbox)
+
+    return gather(one, range(2))
+
+
 def _state_is_fresh(subject: _Subject) -> Iterator[str]:
     domain = subject.domain
     for task in _sampled(subject):
-        with domain.toolbox(task) as one, domain.toolbox(task) as beside:
-            first = _results(domain, task, one)
-            if _results(domain, task, beside) != first:
-                yield f"Two solves of task {task.id} at once get different results."
+        first, beside = _side_by_side(domain, task)
+        if beside != first:
+            yield f"Two solves of task {task.id} at once get different results."
         with domain.toolbox(task) as later:
             if _results(domain, task, later) != first:
                 yield f"A later solve of task {task.id} gets different results."
