@@ -14,6 +14,7 @@ from shlex import join
 
 from filelock import FileLock
 
+from tthe.concurrency import gather
 from tthe.home import cache_folder
 from tthe.values import digest, sha256
 
@@ -45,11 +46,8 @@ def instances(engine, data, ids=None, scripts=True):
     """
     recipes = json.loads((data / "recipes.json").read_text())["instances"]
     recipes = {recipe["instance_id"]: recipe for recipe in recipes}
-    return [
-        _instance(engine, row, recipes[row["instance_id"]], scripts)
-        for row in read_rows(data / "instances.jsonl")
-        if ids is None or row["instance_id"] in ids
-    ]
+    rows = [r for r in read_rows(data / "instances.jsonl") if not ids or r["instance_id"] in ids]
+    return gather(lambda row: _instance(engine, row, recipes[row["instance_id"]], scripts), rows, 4)
 
 
 def _instance(engine, row, recipe, scripts):

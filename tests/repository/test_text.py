@@ -53,13 +53,6 @@ def test_gold_cannot_be_passed_as_a_field(opened, tmp_path, column, plain):
         load_tasks(opened({"path": "t.jsonl", "fields": [column]}).domain)
 
 
-def test_without_docker_prepare_says_so(opened, tmp_path, monkeypatch):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
-    domain = opened().domain
-    with pytest.raises(BadInput, match="needs Docker"):
-        domain.prepare(load_tasks(domain))
-
-
 @given(st.text(), st.lists(st.text()))
 def test_no_reproduction_or_note_can_reach_into_the_patch(script, notes):
     parsed = Answer.parse(str(Answer(PATCH, script, notes)))

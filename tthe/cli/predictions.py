@@ -13,7 +13,7 @@ def predictions(
     experiment: ExperimentFile,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Written as JSON Lines.")],
     of: Annotated[
-        Literal["seed", "prequential", "transductive"] | None,
+        Literal["seed", "prequential", "transductive", "adjudicated"] | None,
         typer.Option(help="Which of the run's answers. Default: prequential."),
     ] = None,
     harness: Annotated[

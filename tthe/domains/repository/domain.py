@@ -46,8 +46,9 @@ class RepositoryDomain(Domain):
     def __init__(self, experiment: Experiment, sandbox: Sandbox) -> None:
         super().__init__(experiment, sandbox)
         self.options = RepositoryOptions.model_validate(experiment.options)
-        # The task file holds gold, and may well lie in the repository that it is about.
-        withheld = [experiment.tasks.path, Home.from_environment().root]
+        # These hold gold, and may well lie in the repository that they are about.
+        gold = [experiment.tasks.path, experiment.tasks.labels, experiment.inbox]
+        withheld = [*filter(None, gold), experiment.outbox, Home.from_environment().root]
         self.workshop = Workshop(self.options, withheld)
 
     def close(self) -> None:
@@ -72,6 +73,9 @@ class RepositoryDomain(Domain):
         with self.workshop.checkout(task, solving=True) as checkout:
             shell = Shell(checkout, self.options.command_seconds)
             yield Toolbox([shell.exec], shell.finish)
+
+    def sample_calls(self, task: Task) -> Sequence[tuple[str, Mapping[str, Json]]]:
+        return [("exec", {"command": "echo line >>sample && wc -l sample && git log --oneline"})]
 
     def guide(self, task: Task) -> str:
         return render(

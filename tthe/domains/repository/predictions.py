@@ -7,22 +7,21 @@ from pathlib import Path
 from tthe.concurrency import gather
 from tthe.domains.repository.answers import Answer
 from tthe.errors import BadInput
-from tthe.evolution.chain import Link, current_links
-from tthe.evolution.steps import entries_of
+from tthe.evolution.answers import recorded_answers
+from tthe.evolution.chain import current_links
 from tthe.experiment import Experiment
 from tthe.home import Home
 from tthe.observing import run_harness
 from tthe.registry import read_stream
 from tthe.session import Notify, open_session
-from tthe.store.rows import INCUMBENT, Solve
+from tthe.store.rows import Solve
 from tthe.store.store import Store
-from tthe.store.tables import SEED_TRACES
 from tthe.tasks.load import load_tasks
 from tthe.text_files import read_text
 
 
 def of_run(experiment: Experiment, kind: str, notify: Notify) -> list[Solve]:
-    """The recorded answers behind the seed, prequential or transductive score."""
+    """The recorded answers behind the score of this kind."""
     store = Store(Home.from_environment().store)
     chain = current_links(store, experiment.name)
     if not chain:
@@ -31,14 +30,7 @@ def of_run(experiment: Experiment, kind: str, notify: Notify) -> list[Solve]:
         )
     if len(chain) < (batches := len(read_stream(store, experiment.name))):
         notify(f"Only {len(chain)} of {batches} batches are committed. The rest are left out.")
-    return [solve for link in chain for solve in _solves(link, kind)]
-
-
-def _solves(link: Link, kind: str) -> list[Solve]:
-    if kind == "seed":
-        return link.partition.read(SEED_TRACES)
-    name = INCUMBENT if kind == "prequential" else link.commit.winner
-    return [attempt.solve for attempt in entries_of(link.partition)[name].attempts.values()]
+    return [solve for link in chain for of, _, solve in recorded_answers(link) if of == kind]
 
 
 def of_harness(experiment: Experiment, harness: Path, notify: Notify) -> list[Solve]:

@@ -23,7 +23,8 @@ class Shell:
     def exec(self, command: str, seconds: float | None = None) -> Result:
         """Run a bash command in the repository. Gives `output`, `exit_code` and `error`."""
         self.used = True
-        return self.checkout.shown(command, min(seconds or self.seconds, self.seconds))
+        allowed = seconds if seconds and 0 < seconds < self.seconds else self.seconds
+        return self.checkout.shown(command, allowed)
 
     def finish(self, returned: str) -> str:
         self.checkout.workspace.kill_all()

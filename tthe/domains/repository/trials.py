@@ -1,10 +1,9 @@
 """Trying a patch without labels: whether it applies, what it breaks and what it fixes."""
 
-import ast
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tthe.domains.python_code import UNREADABLE, without_comments
 from tthe.domains.repository.answers import Answer, FileDiff, file_diffs
 from tthe.domains.repository.checkout import FOLDER, Checkout, Result, readable
 from tthe.domains.repository.official import parser_name, passing
@@ -19,11 +18,6 @@ from tthe.values import digest
 PARSED_FILES = 20
 PARSED_BYTES = 2**20
 LISTED = 20
-PATCHED = "<patched>"
-SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
-
-# Old code is full of invalid escapes, which are no concern of our user's.
-warnings.filterwarnings("ignore", module=PATCHED)
 
 
 @dataclass(frozen=True)
@@ -129,10 +123,7 @@ def _effect(checkout: Checkout, files: Sequence[FileDiff]) -> str:
 def _syntax(checkout: Checkout, path: str) -> str | None:
     """A Python file without its layout, comments and docstrings. It is parsed, never run."""
     try:
-        tree = ast.parse(checkout.workspace.read(f"{FOLDER}/{path}", PARSED_BYTES), PATCHED)
-        for node in ast.walk(tree):
-            if isinstance(node, SCOPES) and ast.get_docstring(node, clean=False) is not None:
-                del node.body[0]
-        return ast.dump(tree)
-    except (WorkspaceError, SyntaxError, ValueError, RecursionError, MemoryError):
+        source = checkout.workspace.read(f"{FOLDER}/{path}", PARSED_BYTES).decode()
+    except (WorkspaceError, UnicodeDecodeError):
         return None
+    return None if (code := without_comments(source)) == UNREADABLE else code
