@@ -1,0 +1,1 @@
+"""Snippets that use data-science libraries, as in DS-1000."""

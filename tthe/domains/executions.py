@@ -1,0 +1,71 @@
+"""What the code domains share when they run model-written code."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tthe.clock import off_the_clock
+from tthe.errors import BadInput
+from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
+from tthe.tasks.records import FileRecord, plain_task
+from tthe.tasks.types import Record, Task
+from tthe.values import head_and_tail, well_formed
+
+M = TypeVar("M", bound=BaseModel)
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_cores = threading.BoundedSemaphore(_CORES)
+
+_ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
+
+
+@contextmanager
+def fresh_guest(sandbox: Sandbox, program: Program, quota: Quota) -> Iterator[Guest]:
+    """One guest a core, so that executions neither slow each other nor add up their memory."""
+    with ExitStack() as stack:
+        with off_the_clock():
+            stack.enter_context(_cores)
+            guest = stack.enter_context(sandbox.start(program, quota))
+        yield guest
+
+
+def receive(guest: Guest, shape: type[M], cpu_seconds: float) -> M:
+    """The guest's next message. Every way of not sending a proper one raises `GuestEnded`."""
+    try:
+        # The clock only catches code that sleeps or waits, so it is far above the CPU limit.
+        return shape.model_validate(guest.receive(10 * cpu_seconds))
+    except TimeoutError:
+        raise GuestEnded("timeout") from None
+    except ValidationError:
+        raise GuestEnded("protocol") from None
+
+
+def explained(ended: GuestEnded) -> str:
+    """Why a guest ended, in words that are the same on every back end and in every run."""
+    return {
+        "timeout": "It ran out of time.",
+        "out_of_memory": "It ran out of memory.",
+        "out_of_disk": "It wrote too much to files.",
+        "output_limit": "It produced too much output.",
+        "forbidden": "It did something that the sandbox forbids.",
+    }.get(ended.status, "The interpreter ended before the code had finished.")
+
+
+def public_task(record: Record, fields: Sequence[str], hidden: Sequence[str]) -> Task:
+    """A plain task. Like `gold`, the columns behind the `hidden` names cannot be `fields`."""
+    sources = record.sources if isinstance(record, FileRecord) else {}
+    withheld = {sources[name] for name in hidden if name in sources}
+    for name in fields:
+        if sources.get(name) in withheld:
+            raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
+    return plain_task(record, fields)
+
+
+def for_prompt(text: str, limit: int = 2000) -> str:
+    """A guest's text, shortened and without the memory addresses that differ between runs."""
+    return _ADDRESS.sub("0x...", well_formed(head_and_tail(text, limit)))

@@ -1,0 +1,1 @@
+"""Programming problems with public and hidden tests, as in LiveCodeBench."""

@@ -1,0 +1,1 @@
+"""Inputs generated from a task alone: its input format, public tests and stated constraints."""
