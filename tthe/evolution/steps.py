@@ -98,7 +98,7 @@ def commit(session: Session, batch: int) -> None:
         settings=canonical(registration.fixed_settings()),
         version=__version__,
         evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in tables.BEHIND_A_COMMIT],
-        review=session.experiment.commit == "review",
+        review=_needs_review(session, partition, entries[verdict.winner].harness),
     )
     partition.write(tables.COMMITS, [record])
     session.notify(f"batch {batch}: committed {record.committed[:12]}. {verdict.reason}")
@@ -156,6 +156,14 @@ def _incumbent(partition: Partition) -> Entry:
         raise _outdated(partition)
     row = Candidate(name=INCUMBENT, harness=harness, state="incumbent")
     return assemble([row], partition.read(tables.TRACES), evidence)[INCUMBENT]
+
+
+def _needs_review(session: Session, partition: Partition, harness: str) -> bool:
+    """Materializing a commit again must neither release it nor take it out of service."""
+    for earlier in partition.find(tables.COMMITS) or ():
+        if earlier.committed == harness:
+            return earlier.review
+    return session.experiment.commit == "review"
 
 
 def _due(session: Session, batch: int) -> str:
