@@ -88,6 +88,19 @@ def test_a_lasting_outage_stops_and_is_not_cached(serve, connect, provider, faul
     assert gateway.ask(call()).text == "back"
 
 
+def test_one_outage_is_waited_out_once(serve, connect):
+    server = serve(in_turn(Status(500)))
+    gateway = connect(server, retry_seconds=1)
+    with pytest.raises(Outage):
+        gateway.ask(call("first"))
+    with pytest.raises(Outage):
+        gateway.ask(call("second"))
+    assert sum("second" in text_of(request) for request in server.requests) == 1
+
+    server.respond = in_turn("back", Status(500), "patient again")
+    assert [gateway.ask(call(text)).text for text in "ab"] == ["back", "patient again"]
+
+
 def test_a_server_that_has_gone_is_an_outage(connect, provider):
     with ScriptedServer(in_turn("ok")) as server:
         gateway = connect(server, provider=provider, retry_seconds=0)

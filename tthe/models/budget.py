@@ -127,4 +127,4 @@ class Budget:
             if setting == "dollars"
             else f"{spent.tokens:,} of {limit:,} tokens are used; the next call may take {tokens:,}"
         )
-        return f"The budget is spent: {state}. Raise budget.{setting} and run again to resume."
+        return f"The budget is spent: {state}. Raise budget.{setting}."

@@ -69,7 +69,7 @@ def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: s
     """The exception to raise for an error response whose body is `said`."""
     what = f"an error in the stream: {said}" if status == IN_STREAM else f"HTTP {status}: {said}"
     if status == 402 or NO_CREDIT.search(said):
-        return Outage(f"The account is out of credit ({what}). Add credit, then run again.")
+        return Outage(f"The account is out of credit ({what}). Add some.")
     if status in (429, 503, 529) or (status not in (400, 422) and CROWDED.search(said)):
         return Crowded(what, _retry_after(headers))
     if status >= 500 or status in (408, 409, 425, 499):

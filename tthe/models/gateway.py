@@ -14,6 +14,7 @@ from tthe.experiment import Experiment, ModelSettings
 from tthe.home import Home
 from tthe.models.admission import Admission
 from tthe.models.budget import Budget, Purse, Spent
+from tthe.models.endpoint import check_endpoint
 from tthe.models.faults import Refused, Transient
 from tthe.models.provider import Order, Provider
 from tthe.models.recording import Recorder, ReplayProvider
@@ -39,6 +40,7 @@ class Gateway:
         purse: Purse,
     ) -> None:
         self._settings = settings = experiment.model
+        check_endpoint(settings)
         self._coordination, self._files, self._notify = coordination, files, notify
         self._budget = Budget(experiment, coordination, purse)
         self._admission = Admission(self._budget, settings.concurrency)

@@ -10,7 +10,6 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
 import httpx2
 
@@ -42,7 +41,7 @@ class LiveProvider(ABC):
         self._key = _read_key(self._variable)
         self.client = self.client_class(
             api_key=self._key,
-            base_url=_checked(settings.base_url),
+            base_url=settings.base_url,
             max_retries=0,
             timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
@@ -128,8 +127,6 @@ def _sendable(body: Json) -> Json:
 
 
 def _read_key(variable: str) -> str:
-    if not variable.isidentifier():
-        raise BadInput("model.api_key_env must be the name of a variable, not the key itself.")
     key = os.environ.get(variable, "").strip()
     if not key:
         raise BadInput(
@@ -139,16 +136,3 @@ def _read_key(variable: str) -> str:
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"${variable} holds characters that no key has.")
     return key
-
-
-def _checked(base_url: str | None) -> str | None:
-    if base_url is None:
-        return None
-    try:
-        parts = urlsplit(base_url)
-        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise BadInput("model.base_url must be an address such as http://127.0.0.1:8400.")
-    return base_url

@@ -16,6 +16,8 @@ from tthe.models.types import Call, Reply, Request
 BACKOFF = wait_random_exponential(multiplier=0.25, max=30)
 EMPTY_TRIES = 6
 NOTICE_SECONDS = 10
+SAME_OUTAGE_SECONDS = 30
+"""Other steps still start after one has failed, and must not each wait out the same outage."""
 
 TRIVIAL = "Reply with the word OK."
 IDLE_TOOL = {
@@ -60,11 +62,12 @@ class Sender:
         self._admission, self._retry_seconds, self._notify = admission, retry_seconds, notify
         self._lock = threading.Lock()
         self._retries = 0
-        self._quiet_until = 0.0
+        self._quiet_until = self._down_until = 0.0
 
     def send(self, provider: Provider, order: Order, usual_max_tokens: int) -> Reply:
         """A reply that is fit to cache. `usual_max_tokens` is the setting for the call's role."""
-        patience = Patience(self._retry_seconds)
+        waited = 0 if time.monotonic() < self._down_until else self._retry_seconds
+        patience = Patience(waited)
         retrying = Retrying(
             retry=retry_if_exception_type(Transient),
             wait=patience.wait,
@@ -77,12 +80,14 @@ class Sender:
             control = _control(order, usual_max_tokens)
             return retrying(self._settle, provider, order, control, patience)
         except Transient as fault:
+            if waited:
+                self._down_until = time.monotonic() + SAME_OUTAGE_SECONDS
             asked = (
                 f" It asks for a wait of {fault.retry_after:.0f} s." if fault.retry_after else ""
             )
             raise Outage(
                 f"The model endpoint did not recover within model.retry_seconds"
-                f" ({self._retry_seconds:g}). Run again to resume.{asked} Its last fault: {fault}"
+                f" ({self._retry_seconds:g}).{asked} Its last fault: {fault}."
             ) from None
 
     def attempt(self, provider: Provider, order: Order) -> Reply:
@@ -96,7 +101,7 @@ class Sender:
             except Crowded:
                 ticket.crowded = True
                 raise
-            ticket.paid = reply.usage
+            ticket.paid, self._down_until = reply.usage, 0
             return reply
 
     def _settle(
