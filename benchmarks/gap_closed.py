@@ -166,13 +166,21 @@ def _figures(
     """For each rule, the three figures of a `Measure`. The first rule is majority voting."""
     trios = rng.integers(len(truth), size=(draws, 1))
     count = min(TASKS_DRAWN, len(tasks))
-    places = rng.random((draws, len(tasks)), np.float32).argpartition(count - 1)[:, :count]
-    drawn = trios, tasks[places]
+    drawn = trios, tasks[_subsets(len(tasks), count, draws, rng)]
     accuracy = truth[drawn].mean(axis=1)
     best, chance = accuracy.max(axis=1).mean(), accuracy.mean()
     picked = np.array([_pick(table[drawn].sum(axis=1), accuracy) for table in beliefs])
     closed = (picked - chance) / (best - chance if best > chance else np.nan)
     return 100 * np.stack([closed, closed - closed[0], best - picked], axis=1)
+
+
+def _subsets(size: int, count: int, draws: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Each row is `count` distinct numbers below `size`, by Floyd's algorithm."""
+    places = np.empty((count, draws), np.intp)
+    for step, top in enumerate(range(size - count, size)):
+        picks = rng.integers(top + 1, size=draws)
+        places[step] = np.where((places[:step] == picks).any(axis=0), top, picks)
+    return places.T
 
 
 def _pick(totals: Table, accuracy: Table) -> float:

@@ -1,15 +1,16 @@
 """Fits the SQL `signals` judge's weights, and measures the gap that it closes.
 
-    TTHE_REFERENCE_DATA=... python -m benchmarks.sql_selection
+    TTHE_REFERENCE_DATA=... python -m benchmarks.sql_selection [--ablate]
 
 On Spider, each database is judged with weights fitted on the other databases. On BIRD, the judge
 runs as shipped, with weights fitted on Spider alone. The features were chosen on all of Spider, so
-its figure is somewhat optimistic. BIRD had no part in that choice.
+its figure is optimistic. `--ablate` also measures the judge without each feature in turn.
 """
 
 import json
 import os
 import random
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from benchmarks.gap_closed import SYSTEMS_DRAWN, Pool, Recorded, Rule, by_judge, measure, report
-from tthe.domains.sql.beliefs import Features, features
+from tthe.domains.sql.beliefs import WEIGHTS, Features, features
 from tthe.domains.sql.domain import SqlDomain
 from tthe.entries import Entry, is_disputed, options
 from tthe.experiment_file import build_experiment
@@ -79,9 +80,9 @@ def disputes(session: Session, pool: Pool) -> Iterator[Dispute]:
             yield Dispute(database(task), features(task.prompt, choices, "sqlite"), place)
 
 
-def fit(examples: Sequence[Dispute]) -> Features:
+def fit(examples: Sequence[Dispute], without: str = "") -> Features:
     """Penalized maximum likelihood."""
-    names = list(next(own for example in examples for own in example.features if own))
+    names = list(WEIGHTS)
     values = np.zeros((len(examples), SYSTEMS_DRAWN + 1, len(names)))
     barred = np.full(values.shape[:2], -np.inf)
     barred[:, SYSTEMS_DRAWN] = 0
@@ -89,26 +90,26 @@ def fit(examples: Sequence[Dispute]) -> Features:
         for place, own in enumerate(example.features):
             if own:
                 values[row, place], barred[row, place] = [own[name] for name in names], 0
+    values[..., [name == without for name in names]] = 0
     right = values[np.arange(len(examples)), [example.right for example in examples]]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         scores = values @ weights + barred
         expected = np.einsum("ep,epf->ef", softmax(scores, axis=1), values)
         mean = np.mean(logsumexp(scores, axis=1) - right @ weights)
-        return mean + PENALTY * weights @ weights, (expected - right).mean(
-            0
-        ) + 2 * PENALTY * weights
+        slope = (expected - right).mean(axis=0)
+        return mean + PENALTY * weights @ weights, slope + 2 * PENALTY * weights
 
     fitted = minimize(loss, np.zeros(len(names)), jac=True).x
     return {name: round(float(weight), 2) for name, weight in zip(names, fitted, strict=True)}
 
 
-def held_out(session: Session, examples: Sequence[Dispute], tasks: Sequence[Task]) -> Rule:
+def held_out(session: Session, examples: Sequence[Dispute], without: str = "") -> Rule:
     domain, judge = session.domain, by_judge(session)
     assert isinstance(domain, SqlDomain)
     weights = {
-        name: fit([example for example in examples if example.database != name])
-        for name in set(map(database, tasks))
+        name: fit([example for example in examples if example.database != name], without)
+        for name in domain.databases.names
     }
 
     def rule(entries: Sequence[Entry], task: Task) -> Sequence[float]:
@@ -118,18 +119,24 @@ def held_out(session: Session, examples: Sequence[Dispute], tasks: Sequence[Task
     return rule
 
 
-def spider(folder: Path) -> None:
+def spider(folder: Path, ablate: bool) -> None:
     listed = json.loads((folder / "selection_pool.json").read_text())
     with opened(folder, "database") as (session, recorded, tasks):
         training = Pool.of(session, recorded, recorded.ranked()[:TRAINING_SYSTEMS], tasks)
         examples = list(disputes(session, training))
-        print(f"Weights from {len(examples)} disputes on all of Spider: {fit(examples)}")
+        print(f"Fitted on {len(examples)} disputes: {fit(examples)}\nShipped: {WEIGHTS}")
         chosen = [task for task in tasks if task.id in listed["task_ids"]]
         pool = Pool.of(session, recorded, listed["systems"], chosen)
-        rules = {"signals, cross-validated": held_out(session, examples, chosen)}
+        rules = {"signals, cross-validated": held_out(session, examples)}
         title = f"Spider pool, {len(chosen)} questions, resampled by"
         print(report(f"{title} question", measure(pool, rules)))
         print(report(f"{title} database", measure(pool, rules, database)))
+        rest = [task for task in tasks if task not in chosen]
+        others = Pool.of(session, recorded, listed["systems"], rest)
+        print(report(f"The same systems on the other {len(rest)}", measure(others, rules)))
+        if ablate:
+            fewer = {f"no {name}": held_out(session, examples, name) for name in list(WEIGHTS)[1:]}
+            print(report(f"{title} question", measure(pool, fewer)))
 
 
 def bird(folder: Path) -> None:
@@ -144,5 +151,5 @@ def bird(folder: Path) -> None:
 
 if __name__ == "__main__":
     reference = Path(os.environ["TTHE_REFERENCE_DATA"]).resolve()
-    spider(reference / "spider")
     bird(reference / "bird")
+    spider(reference / "spider", "--ablate" in sys.argv)

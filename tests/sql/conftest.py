@@ -27,8 +27,8 @@ def sql_sandbox():
 def open_domain(sql_sandbox, tmp_path):
     with ExitStack() as domains:
 
-        def opened(databases, path="tasks.csv", **options):
-            tasks = {"path": str(path), "databases": str(databases)}
+        def opened(databases, path="tasks.csv", ids=None, **options):
+            tasks = {"path": str(path), "databases": str(databases), "ids": ids}
             table = {"name": "shop", "domain": "sql", "tasks": tasks, "model": {"name": "none"}}
             experiment = build_experiment({**table, "options": options}, tmp_path)
             return domains.enter_context(closing(SqlDomain(experiment, sql_sandbox)))

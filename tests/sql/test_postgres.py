@@ -4,6 +4,7 @@ import pytest
 
 from tests.sql.support import TASK, tool
 from tthe.errors import BadInput, Outage
+from tthe.tasks.types import Task
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,26 @@ def test_the_schema_holds_only_what_the_role_can_read(open_domain, postgres_shop
     schema = tool(open_domain(postgres_shop), "schema")()
     assert "FOREIGN KEY (customer_id) REFERENCES customers(id)" in schema
     assert "salaries" not in schema
+
+
+def test_500_new_tables_show_up_and_fit_a_prompt(
+    open_domain, postgres_shop, postgres_admin, monkeypatch
+):
+    domain = open_domain(postgres_shop)
+    schema = tool(domain, "schema", Task("1", "How many invoices are late?"))
+    assert "invoices" not in schema()
+    columns = ", ".join(f"measurement_{n} int" for n in range(30))
+    names = [f"stock_{n}" for n in range(499)] + ["late_invoices"]
+    tables = " ".join(f"CREATE TABLE {name} ({columns})" for name in names)
+    postgres_admin.execute(f"CREATE SCHEMA depot {tables}; GRANT USAGE ON SCHEMA depot TO analyst")
+    try:
+        postgres_admin.execute("GRANT SELECT ON ALL TABLES IN SCHEMA depot TO analyst")
+        monkeypatch.setattr("tthe.domains.sql.domain.SCHEMA_SECONDS", 1e-6)
+        text = schema()
+    finally:
+        postgres_admin.execute("DROP SCHEMA depot CASCADE")
+    assert len(text) <= 30_000 and "CREATE TABLE depot.late_invoices" in text
+    assert all(f"depot.{name}" in text for name in names)
 
 
 def test_values_that_json_lacks_arrive_as_numbers_or_text(open_domain, postgres_shop):

@@ -6,14 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.sql.support import TASK, make_sqlite, option, signal, tool
+from tests.sql.support import TASK, make_sqlite, signal, tool
 from tthe.concurrency import gather
+from tthe.domains.evidence import FAILED
 from tthe.domains.sql.text import without_comments
 from tthe.errors import BadInput, Outage
 from tthe.tasks.load import load_tasks
 from tthe.tasks.types import Task
 
 COUNT = "SELECT count(*) FROM orders"
+ENDLESS = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
 
 
 def test_a_database_in_wal_mode_is_read_with_its_log(open_domain, tmp_path):
@@ -63,24 +65,29 @@ def test_shape_doubts_empty_and_blank_results(shop):
     assert [signal(shop, "shape", q).passed for q in queries] == [False, False, True, None]
 
 
-def test_the_difference_names_rows_columns_and_clauses(shop):
-    def difference(*answers):
-        return shop.difference(TASK, [option(shop, answer) for answer in answers]).splitlines()
-
-    oslo = "SELECT name FROM customers WHERE city = 'Oslo'"
-    assert difference(oslo, "SELECT nope", "select c.NAME from Customers c") == [
-        "Rows that Answers 1 and 3 share: 2.",
-        'Rows that only Answer 3 returns: ["Chen"]',
-        "WHERE differs:",
-        "  Answer 1: city = 'Oslo'",
-        "  Answer 3: (none)",
-    ]
-    assert 'Answer 1 returns the rows of Answer 2, with the further columns ["id"].' in difference(
-        oslo.replace("name", "id, name"), oslo
-    )
-    count = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < {}) SELECT i FROM n"
-    long = difference(count.format(5000), count.format(5001))
-    assert "Rows that only Answer 2 returns: [5001]" in long
+@pytest.mark.parametrize(
+    ("answer", "error"),
+    [
+        ("DELETE FROM orders", "attempt to write a readonly database"),
+        ("DROP TABLE orders", "not authorized"),
+        ("ATTACH ':memory:' AS other", "not authorized"),
+        ("SELECT load_extension('absent')", "not authorized to use function: load_extension"),
+        (f"{ENDLESS} SELECT max(i) FROM n", "the query ran for more than 1 s"),
+        (f"{ENDLESS} SELECT zeroblob(1000000) FROM n", "the query ran for more than 1 s"),
+        (
+            f"{ENDLESS} SELECT zeroblob(1000000) || i FROM n ORDER BY 1",
+            "the query needed more than 128 MB of memory",
+        ),
+        ("SELECT " + "1 + " * 30_000, "the query is longer than 100000 characters"),
+        ("I cannot answer that.", 'near "I": syntax error'),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_hostile_answer_fails_with_a_named_cause(open_domain, sqlite_shop, answer, error):
+    domain = open_domain(sqlite_shop, query_seconds=1, query_memory_mb=128)
+    outcome = domain.outcome(TASK, answer)
+    assert (outcome.key, outcome.shown) == (FAILED, f"Error: {error}")
+    assert tool(domain, "sql")(COUNT)["rows"] == [[3]]
 
 
 def test_many_queries_at_once_get_their_own_results(shop):
@@ -119,7 +126,7 @@ def test_a_database_that_vanishes_is_an_outage(open_domain, tmp_path):
 
 def test_rows_become_tasks_with_their_hint_and_database(open_domain, tmp_path):
     make_sqlite(tmp_path / "all" / "shop" / "shop.sqlite")
-    (tmp_path / "tasks.csv").write_text("Question,Query,Evidence,DB\nWho?,SELECT 1,Ask Ada,shop\n")
+    (tmp_path / "tasks.csv").write_text("Question,Query,Evidence,DB\nWho?,SELECT 1,Ask Ada,SHOP\n")
     expected = Task("0", "Who?\n\nHint: Ask Ada", {"db_id": "shop"})
     assert load_tasks(open_domain("all")) == [expected]
 

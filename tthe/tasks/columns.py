@@ -1,7 +1,7 @@
 """Which column of a task file holds what."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tthe.errors import BadInput
 from tthe.experiment import TaskSettings
@@ -27,6 +27,8 @@ class Naming:
     settings: TaskSettings
     layouts: Sequence[Layout]
     further: Spellings
+    _settled: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict)
+    """A folder's thousands of files mostly have the same columns."""
 
     def headings(self) -> set[str]:
         names = [PROMPT_AT_LAST, *self.settings.columns.values(), *self.settings.fields]
@@ -45,6 +47,12 @@ class Naming:
 
     def sources(self, layout: Layout | None, columns: Sequence[str], where: str) -> dict[str, str]:
         """The column behind each name of `Record.values`, as far as `columns` has them."""
+        key = (layout.name if layout else "", *columns)
+        if key not in self._settled:
+            self._settled[key] = self._sources(layout, columns, where)
+        return self._settled[key]
+
+    def _sources(self, layout: Layout | None, columns: Sequence[str], where: str) -> dict[str, str]:
         spellings = self._spellings()
         named = {**layout.required, **layout.optional} if layout else {}
         self._check_names({*spellings, *named})

@@ -62,14 +62,15 @@ def _rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:
 
 
 def _json_rows(text: IO[str], name: str) -> Iterator[Row]:
-    """Data sets use both endings for both forms, so the first character decides."""
-    is_list = text.read(4096).lstrip().startswith("[")
+    """Data sets use both endings for both forms, so the first line decides."""
+    is_one_value = re.match(r"\s*(\[|\{[ \t]*[\r\n])", text.read(4096))
     text.seek(0)
-    for number, item in enumerate(_parsed(text.read(), name) if is_list else text, 1):
+    items = _parsed(text.read(), name) if is_one_value else text
+    for number, item in enumerate([items] if isinstance(items, dict) else items, 1):
         where = f"row {number} of {name}"
-        if not is_list and item.isspace():
+        if not is_one_value and item.isspace():
             continue
-        row = item if is_list else _parsed(item, where)
+        row = item if is_one_value else _parsed(item, where)
         if not isinstance(row, dict):
             raise BadInput(f'{where} must be an object, such as {{"id": "1", "prompt": "..."}}.')
         yield Row(where, row)

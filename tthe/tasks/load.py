@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from tthe.domains.base import Domain
 from tthe.errors import BadInput
 from tthe.tasks.records import FileRecord
-from tthe.tasks.spreadsheets import as_text
+from tthe.tasks.spreadsheets import as_text, composed
 from tthe.tasks.types import Record, Task
 from tthe.text_files import read_text
-from tthe.values import digest
+from tthe.values import Json, digest
 
 
 def load_tasks(domain: Domain) -> list[Task]:
@@ -49,25 +50,37 @@ def shuffled(tasks: Iterable[Task], seed: int) -> list[Task]:
     return sorted(tasks, key=lambda task: digest(seed, task.group or [task.id]))
 
 
-def read_ids(path: Path) -> list[str]:
-    """A JSON list of ids, or one id on each line."""
-    text = read_text(path)
+def read_ids(path: Path) -> dict[str, str | None]:
+    """A JSON list of ids, or one id on each line: each id in order, with its group.
+
+    A list within the list is a group, which is named after its first id.
+    """
+    text = composed(read_text(path))
     try:
         listed = json.loads(text) if text.lstrip().startswith(("[", "{")) else text.splitlines()
     except ValueError as error:
         raise BadInput(f"{path} is not valid JSON: {error}") from None
-    if not isinstance(listed, list) or any(isinstance(item, dict | list) for item in listed):
-        raise BadInput(f'{path} must be a list of task ids, such as ["7", "12"].')
-    ids = list(dict.fromkeys(filter(None, (as_text(item).strip() for item in listed))))
+    ids: dict[str, str | None] = {}
+    for entry in listed if isinstance(listed, list) else [listed]:
+        is_group = isinstance(entry, list)
+        members = _as_ids(entry if is_group else [entry], path)
+        for task_id in members:
+            ids.setdefault(task_id, members[0] if is_group else None)
     if not ids:
         raise BadInput(f"{path} lists no task ids.")
     return ids
 
 
+def _as_ids(items: list[Json], path: Path) -> list[str]:
+    if any(isinstance(item, dict | list) for item in items):
+        raise BadInput(f'{path} must be a list of task ids, such as ["7", "12"].')
+    return list(filter(None, (as_text(item).strip() for item in items)))
+
+
 def _chosen(domain: Domain) -> Iterator[tuple[Task, Record]]:
     """Each chosen row with its task. A repeated row comes with the task that it repeats."""
     ids = domain.experiment.tasks.ids
-    wanted = set(read_ids(ids)) if ids else None
+    wanted = read_ids(ids) if ids else None
     seen: dict[str, tuple[Task, str]] = {}
     by_content: dict[str, Task] = {}
     for record in domain.records():
@@ -75,6 +88,8 @@ def _chosen(domain: Domain) -> Iterator[tuple[Task, Record]]:
             continue
         if not record.id:
             raise BadInput(f"{record.where} has no id.")
+        if wanted and (group := wanted[record.id]):
+            record = replace(record, values={**record.values, "group": group})
         task = domain.task(record)
         if wanted is None and isinstance(record, FileRecord) and "id" not in record.sources:
             task = by_content.setdefault(repr((task.prompt, task.fields, task.group)), task)
@@ -86,7 +101,7 @@ def _chosen(domain: Domain) -> Iterator[tuple[Task, Record]]:
 
 def _in_order(domain: Domain, tasks: dict[str, Task]) -> list[Task]:
     settings = domain.experiment.tasks
-    order = read_ids(settings.ids) if settings.ids else list(tasks)
+    order = list(read_ids(settings.ids) if settings.ids else tasks)
     if missing := [task_id for task_id in order if task_id not in tasks]:
         raise BadInput(
             f"{len(missing)} of the ids in {settings.ids} are not in {settings.path}: "

@@ -10,7 +10,7 @@ from tthe.errors import BadInput
 from tthe.experiment import TaskSettings
 from tthe.tasks.columns import Naming, Spellings, matching
 from tthe.tasks.formats import file_rows, task_files
-from tthe.tasks.spreadsheets import Row, as_text
+from tthe.tasks.spreadsheets import Row, as_text, composed
 from tthe.tasks.types import Layout, Record, Task
 from tthe.values import Json, well_formed
 
@@ -28,9 +28,9 @@ def read_records(
 ) -> Iterator[Record]:
     """Every row, unvalidated, with only the columns that something names."""
     naming = Naming(settings, layouts, columns or {})
-    positions = count()
+    positions, headings = count(), naming.headings()
     for path in task_files(settings.path):
-        yield from _records(file_rows(path, naming.headings(), settings.sheet), naming, positions)
+        yield from _records(file_rows(path, headings, settings.sheet), naming, positions)
 
 
 def plain_task(record: Record, fields: Sequence[str] = ()) -> Task:
@@ -66,6 +66,8 @@ def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> I
                     "Call one `prompt` or `question`, or name it in `tasks.columns.prompt`."
                 )
         taken = {name: _as_json(values[c]) for name, c in sources.items() if c in values}
+        if layout is None:
+            taken = {n: composed(v) if isinstance(v, str) else v for n, v in taken.items()}
         position = next(positions)
         task_id = well_formed(as_text(taken.get("id", None if "id" in sources else position)))
         yield FileRecord(task_id.strip(), where, taken, layout.name if layout else "plain", sources)

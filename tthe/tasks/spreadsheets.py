@@ -2,13 +2,18 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence, Set
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeAlias
 
 from tthe.errors import BadInput
 from tthe.values import Json
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 HEADER_WITHIN = 30
 CELL_CHARACTERS = 2**30
@@ -22,9 +27,15 @@ class Row(NamedTuple):
     values: dict[str, Json]
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """`Question ID`, `question_id` and `questionId` are one name."""
-    return re.sub(r"[\s_\-\ufeff]", "", name.casefold())
+    return re.sub(r"[\s_\-\ufeff]", "", composed(name).casefold())
+
+
+def composed(text: str) -> str:
+    """macOS may store é as e and an accent, which would then equal no é in a database."""
+    return unicodedata.normalize("NFC", text)
 
 
 def as_text(value: Json) -> str:
@@ -66,15 +77,23 @@ def _sheets(path: Path) -> dict[str, list[Cells]]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
+            has_merges = path.suffix.lower() != ".ods"
             return {
-                name: [
-                    [as_text(cell) for cell in row]
-                    for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                ]
+                name: _cells(book.get_sheet_by_name(name, load_merged_cells=has_merges), has_merges)
                 for name in book.sheet_names
             }
     except CalamineError as error:
         raise BadInput(f"Cannot read {path} as a workbook: {error}") from None
+
+
+def _cells(sheet: "CalamineSheet", has_merges: bool) -> list[Cells]:
+    """A cell that is merged over several rows, such as a hint that they share, belongs to each."""
+    rows = [[as_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            if any(row) and left < len(row):
+                row[left] = rows[top][left]
+    return list(rows)
 
 
 def _checked_lines(text: IO[str], mark: str, name: str) -> Iterator[Cells]:
@@ -93,32 +112,40 @@ def _checked_lines(text: IO[str], mark: str, name: str) -> Iterator[Cells]:
 def _header(rows: Iterable[Cells], headings: Headings) -> tuple[tuple[int, int], int]:
     """How well the best of the first rows fits as the header, and its index.
 
-    A title may stand above the header, so it is the row with the most known names.
+    A title may stand above the header, so it is the row with the most known names. Of two such
+    rows with nothing between them, as in `Questions` above `question`, the first is the title.
     """
-    best, index = (0, 0), 0
+    best, index, last_filled = (0, 0), 0, 0
     for number, cells in enumerate(islice(rows, HEADER_WITHIN)):
         names = {folded(cell) for cell in cells} - {""}
         known = len(names & headings)
         fit = (known, min(len(names), 2))
-        if fit > best:
+        if fit > best or (known and fit == best == (1, 1) and last_filled == index):
             best, index = fit, number
+        last_filled = number if names else last_filled
     return best, index
 
 
 def _table(rows: Iterable[Cells], name: str, header_index: int) -> Iterator[Row]:
     numbered = islice(enumerate(rows, 1), header_index, None)
     header = [cell.strip() for cell in next(numbered, (0, ()))[1]]
+    if not any(header[1:]):
+        # This may be a title, with the real header below it: so no other cell goes unnoticed.
+        del header[1:]
     # A repeated name stays apart from the first by a space, so that neither hides the other.
     names = [cell + " " * header[:index].count(cell) for index, cell in enumerate(header)]
     for number, cells in numbered:
         stripped = [cell.strip().lstrip("\ufeff") for cell in cells]
-        if not any(stripped) or stripped == header:
+        while len(stripped) > len(header) and not stripped[-1]:
+            stripped.pop()
+        if not any(stripped) or stripped in (header, ["```"]):
             continue
         where = f"row {number} of {name}"
-        if any(stripped[len(header) :]):
+        if len(stripped) > len(header):
             raise BadInput(
-                f"{where} has {len(cells)} cells, but the header has {len(header)}. "
-                "Put a cell that holds the separator in quotation marks."
+                f"{where} has {len(stripped)} cells, but the header (row {header_index + 1}) has "
+                f"{len(header)}. Name each column, and put a cell that holds the separator in "
+                "quotation marks."
             )
         texts = [cell.replace("\r\n", "\n") for cell in cells] + [""] * (len(names) - len(cells))
         yield Row(where, {n: text for n, text in zip(names, texts, strict=False) if n.strip()})

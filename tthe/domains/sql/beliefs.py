@@ -17,13 +17,13 @@ from tthe.domains.sql.text import words, words_in_order
 Features = dict[str, float]
 
 WEIGHTS: Features = {
-    "runs": -0.39,
-    "support": 1.02,
-    "blank_result": -0.5,
-    "absent_literal": -1.33,
-    "columns": -0.4,
-    "columns_out_of_order": -1.43,
-    "tables": 1.14,
+    "runs": -0.41,
+    "support": 1.0,
+    "blank_result": -0.66,
+    "absent_literal": -0.99,
+    "columns": -0.42,
+    "columns_out_of_order": -1.44,
+    "tables": 1.18,
 }
 COUNTING_WORDS = "many number count"
 

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +28,7 @@ from tthe.domains.sql.text import is_query, without_comments
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.sandboxes.base import Sandbox
-from tthe.tasks.columns import PROMPT_AT_LAST
+from tthe.tasks.columns import PROMPT_AT_LAST, matching
 from tthe.tasks.records import FileRecord, plain_task, text_value
 from tthe.tasks.spreadsheets import folded
 from tthe.tasks.types import Layout, Record, Task
@@ -36,6 +37,8 @@ from tthe.tools import ToolError
 from tthe.values import Json, canonical, digest, well_formed
 
 MOST_ROWS = 10_000
+SCHEMA_SECONDS = 300
+"""A server does not say when it changes, so a schema is read again after this long."""
 PROBED = Fetch(rows=30, characters=50_000)
 RECORDED = Fetch(rows=100, characters=50_000, whole=True)
 COMPARED = Fetch(rows=50_000, characters=4_000_000, whole=True)
@@ -68,7 +71,7 @@ class SqlDomain(Domain):
         self.options = SqlOptions.model_validate(experiment.options)
         self._lock = threading.Lock()
         self._databases: Databases | None = None
-        self._tables: dict[str, list[Table]] = {}
+        self._tables: dict[str, tuple[str, list[Table]]] = {}
         self._reading: SingleFlight[list[Table]] = SingleFlight()
 
     @property
@@ -96,7 +99,7 @@ class SqlDomain(Domain):
     def task(self, record: Record) -> Task:
         task = plain_task(record, self.experiment.tasks.fields)
         self._refuse_gold_as_prompt(record, task)
-        hint, name = text_value(record, "hint"), text_value(record, "db_id")
+        hint, name = text_value(record, "hint"), self._as_stored(text_value(record, "db_id"))
         prompt = f"{task.prompt}\n\nHint: {hint}" if hint else task.prompt
         task = replace(
             task, prompt=prompt, fields={**task.fields, **({"db_id": name} if name else {})}
@@ -117,6 +120,13 @@ class SqlDomain(Domain):
 
     def fingerprint(self, task: Task) -> Json:
         return digest(self.databases.version(self._database(task)), self.options.model_dump())
+
+    def _as_stored(self, name: str) -> str:
+        """A spreadsheet may say `Shop` for the file shop.sqlite."""
+        if not name or name in self.databases.names:
+            return name
+        alike = matching([name], self.databases.names)
+        return alike[0] if len(alike) == 1 else name
 
     def _database(self, task: Task, where: str = "") -> str:
         names, name = self.databases.names, task.fields.get("db_id")
@@ -156,10 +166,12 @@ class SqlDomain(Domain):
 
     def tables(self, task: Task) -> list[Table]:
         name = self._database(task)
-        key = canonical([name, self.databases.version(name)])
-        if key not in self._tables:
-            self._tables[key] = self._reading.run(key, lambda: read_tables(self.databases, name))
-        return self._tables[key]
+        key = canonical([name, self.databases.version(name), time.monotonic() // SCHEMA_SECONDS])
+        known, tables = self._tables.get(name, ("", []))
+        if known != key:
+            tables = self._reading.run(key, lambda: read_tables(self.databases, name))
+            self._tables[name] = key, tables
+        return tables
 
     def schema(self, task: Task, names: Sequence[str] | None = None) -> str:
         tables = self.tables(task)
@@ -206,6 +218,11 @@ class SqlDomain(Domain):
             seconds=f"{self.options.query_seconds:g}",
             tools=super().guide(task),
         )
+
+    def sample_calls(self, task: Task) -> Sequence[tuple[str, Mapping[str, Json]]]:
+        table = self.tables(task)[0].reference
+        queries = [f"SELECT count(*) FROM {table}", f"DELETE FROM {table} WHERE 1 = 0"]
+        return [("schema", {}), *(("sql", {"query": query}) for query in queries)]
 
     # Evidence
 

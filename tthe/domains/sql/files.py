@@ -39,7 +39,7 @@ class DatabaseFiles:
         self._place, self._options = place, options
         self._paths = _discover(place)
         self._pool = GuestPool(sandbox, Quota(memory_mb=options.query_memory_mb), QUERIES_AT_ONCE)
-        self._hashes: dict[tuple[Path, int, int], str] = {}
+        self._hashes: dict[Path, tuple[tuple[int, int], str]] = {}
         self._admit_files()
 
     @cached_property
@@ -98,13 +98,15 @@ class DatabaseFiles:
 
     def _content(self, path: Path, file: Path, status: os.stat_result) -> Json:
         """A small database is known by its bytes, so that copying it changes nothing."""
-        key = file, status.st_size, status.st_mtime_ns
+        key = status.st_size, status.st_mtime_ns
         if status.st_size > HASHED_BYTES or file != path:
-            return key[1:]
-        if key not in self._hashes:
+            return key
+        known, content = self._hashes.get(file, (None, ""))
+        if known != key:
             order = {"job": "hash", "path": str(file)}
-            self._hashes[key] = self._inspect(self._program_for(path), order)["hash"]
-        return self._hashes[key]
+            content = self._inspect(self._program_for(path), order)["hash"]
+            self._hashes[file] = key, content
+        return content
 
     def _inspect(self, program: Program, order: Json) -> Json:
         try:

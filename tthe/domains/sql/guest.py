@@ -127,11 +127,20 @@ def _on_sqlite(order: Any) -> dict[str, Any]:
             database.set_authorizer(_authorize)
             database.set_progress_handler(lambda: time.process_time() > deadline, 20_000)
             cursor = database.execute(order["query"])
-            return summary([column[0] for column in cursor.description or ()], cursor, order)
+            columns = [column[0] for column in cursor.description or ()]
+            return summary(columns, _until(deadline, cursor), order)
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:
         if str(error) == "interrupted":
             return {"limit": "time"}
         return {"fault" if str(error) in _FILE_FAULTS else "error": str(error)}
+
+
+def _until(deadline: float, rows: Iterable[Any]) -> Iterator[Any]:
+    """Huge rows take long in few steps, and so would seldom reach the progress handler."""
+    for count, row in enumerate(rows):
+        if count % 16 == 15 and time.process_time() > deadline:
+            raise sqlite3.OperationalError("interrupted")
+        yield row
 
 
 def _on_duckdb(order: Any) -> dict[str, Any]:

@@ -43,13 +43,13 @@ def comparisons(query: str, dialect: Dialect, tables: Sequence[Table]) -> list[C
     if tree is None:
         return []
     names, columns = _aliases(tree), known_names(tree, tables)
-    found = []
+    found, used = [], list(tree.find_all(exp.Table))
     for node in tree.find_all(*_OPERATORS, bfs=False):
         for column, other in _sides(node):
             text = text_of(other, dialect, columns)
             # An alias may stand for anything, even where a stored column has its name.
             stored = isinstance(column, exp.Column) and column.name.casefold() not in names
-            if text is not None and stored and (owners := _owners(column, tree, tables)):
+            if text is not None and stored and (owners := _owners(column, used, tables)):
                 name = _stored_name(column, owners[0])
                 found.append(Comparison(owners, name, _OPERATORS[type(node)], text))
     return list(dict.fromkeys(found))
@@ -83,17 +83,17 @@ def text_of(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
     return node.name if node.is_string else None
 
 
-def _owners(column: exp.Expr, tree: exp.Expr, tables: Sequence[Table]) -> tuple[Table, ...]:
+def _owners(
+    column: exp.Expr, used: Sequence[exp.Table], tables: Sequence[Table]
+) -> tuple[Table, ...]:
     qualifier, name = column.text("table").casefold(), column.name.casefold()
-    used = {
-        table.name.casefold()
-        for table in tree.find_all(exp.Table)
-        if qualifier in ("", table.alias_or_name.casefold())
+    meant = {
+        table.name.casefold() for table in used if qualifier in ("", table.alias_or_name.casefold())
     }
     return tuple(
         table
         for table in tables
-        if table.name.casefold() in used and name in map(str.casefold, table.columns)
+        if table.name.casefold() in meant and name in map(str.casefold, table.columns)
     )
 
 
