@@ -4,6 +4,7 @@ import datetime
 import gzip
 import json
 import unicodedata
+import zipfile
 
 import openpyxl
 import pandas
@@ -105,6 +106,16 @@ def test_a_cell_merged_over_rows_belongs_to_each(tmp_path):
         book.active.merge_cells(cells)
     book.save(path)
     assert [task.group for task in load_tasks(domain_of(path))] == ["sales", "sales", None]
+
+
+def test_an_opendocument_sheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in TABLE[:2]]
+    with zipfile.ZipFile(path := tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="A">{"".join(rows)}</table:table>')
+    assert loaded(path) == EXPECTED[:1]
 
 
 def test_the_sheet_with_the_tasks_is_found_or_must_be_named(tmp_path):
