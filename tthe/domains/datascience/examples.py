@@ -43,7 +43,7 @@ class Example:
     opening: str = ""
     """The start of that function."""
     call: str = ""
-    """Calls it on the example, and keeps what it returns in `result`."""
+    """Calls it on the example."""
 
     @classmethod
     def of(cls, task: Task, setup: str | None = None) -> "Example":
@@ -52,7 +52,7 @@ class Example:
         if function is None:
             return cls(setup, outputs)
         opening = "\n".join(setup.split("\n")[function.lineno - 1 :]) + "\n"
-        return cls(f"{setup}\n    pass", outputs, opening, f"result = {_call(function, opening)}")
+        return cls(f"{setup}\n    pass", outputs, opening, _call(function, opening))
 
 
 def _call(function: ast.FunctionDef, opening: str) -> str:

@@ -1,5 +1,8 @@
 """DS-1000's execution and string tests, or for users' rows, a test or a reference's results."""
 
+import re
+from dataclasses import replace
+
 from tthe.domains.datascience.domain import DataScienceDomain
 from tthe.domains.datascience.examples import Example, snippet
 from tthe.domains.datascience.runner import Job, Result
@@ -53,7 +56,10 @@ class DataScienceGrader(Grader):
         if label["code_context"]:
             job = Job(label["code_context"] + _TESTS.format(solution=snippet(answer)))
         else:
-            job = Job.on(Example.of(task, label["test_setup"]), snippet(answer), label["test"])
+            example = Example.of(task, label["test_setup"])
+            if label["test"] and not re.search(r"\bresult\b", label["test"]):
+                example = replace(example, call="")  # The test calls the function itself.
+            job = Job.on(example, snippet(answer), label["test"])
         return self.domain.runner.run(task, job, self.domain.options.test_seconds)
 
 

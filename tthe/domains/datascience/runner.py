@@ -37,9 +37,14 @@ class Job:
 
     @classmethod
     def on(cls, example: Example, snippet: str, then: str = "") -> "Job":
+        code, setup = f"{example.opening}{snippet}\n", example.setup
+        if example.call:
+            code += f"result = {example.call}"
+            # Where the example lacks the arguments, it is the setup that fails.
+            setup += f"\n(lambda *_, **__: None)({example.call.partition('(')[2]}"
         return cls(
-            f"{example.opening}{snippet}\n{example.call}",
-            example.setup,
+            code,
+            setup,
             then,
             names=[name for name in example.outputs if name != PLOT],
             plot=PLOT in example.outputs,

@@ -45,9 +45,12 @@ def main(channel: Any) -> None:
     _redirect("")
     _finish(_fresh_module("solution" if job["function"] else "__main__"))
     before = _surroundings()
-    while True:
+    clean = True
+    while clean:
         reply = _run(job["code"], job["function"], channel.receive()["input"])
-        channel.send({**reply, "clean": _surroundings() == before})
+        # Inputs are sent ahead, and large replies must not pile up unread.
+        clean = _surroundings() == before and len(reply["output"]) < 100_000
+        channel.send({**reply, "clean": clean})
 
 
 def _surroundings() -> object:

@@ -18,6 +18,7 @@ NUMPY = "numpy>=1.26,<3"
 
 _GUEST = Path(__file__).with_name("guest.py")
 _COMMON = ("array", "dataclasses", "fractions", "numbers", "resource", "time")
+_AHEAD, _AHEAD_CHARS = 40, 100_000
 _SHARED = 0.1
 """A guest takes further inputs until it is this share of the limit old. Its CPU quota is higher by
 as much, so each run has the whole limit, and the program cannot switch that off."""
@@ -56,7 +57,7 @@ class Runner:
     def runs(
         self, code: str, function: str | None, inputs: Sequence[str]
     ) -> Generator[Run, None, None]:
-        """A run per input, made when it is asked for. Close this to stop early."""
+        """A run per input, in order. Close this to stop early."""
         program, waiting = self._program(code), list(reversed(inputs))
         while waiting:
             with fresh_guest(self._sandbox, program, self._quota) as guest:
@@ -74,8 +75,10 @@ class Runner:
 
     def _while_fresh(self, guest: Guest, waiting: list[str]) -> Iterator[Run]:
         stale = time.monotonic() + self._seconds * _SHARED
+        unanswered = 0
         while waiting:
-            guest.send({"input": waiting.pop()})
+            unanswered = (unanswered or _send_ahead(guest, waiting)) - 1
+            waiting.pop()
             try:
                 reply = receive(guest, _Reply, self._seconds)
             except GuestEnded as ended:
@@ -84,3 +87,15 @@ class Runner:
             yield Run("error" if reply.error else "ok", reply.output, for_prompt(reply.error, 500))
             if not reply.clean or time.monotonic() > stale:
                 return
+
+
+def _send_ahead(guest: Guest, waiting: Sequence[str]) -> int:
+    """The next inputs at once, since a round trip costs more than a small test does."""
+    sent = size = 0
+    for text in reversed(waiting[-_AHEAD:]):
+        size += len(text)
+        if sent and size > _AHEAD_CHARS:
+            break
+        guest.send({"input": text})
+        sent += 1
+    return sent

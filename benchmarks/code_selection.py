@@ -1,0 +1,78 @@
+"""The gap that the `signals` judge closes in the code domains, beside majority voting.
+
+    TTHE_REFERENCE_DATA=... python -m benchmarks.code_selection [DOMAIN...] [--libraries ...]
+
+Nothing is fitted: the judge halves an answer's agreement for each signal that fails.
+LiveCodeBench's answers have recorded grades. DS-1000's are graded here, since only some have one.
+"""
+
+import argparse
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+from benchmarks.code_data import FILES, answers_file, opened
+from benchmarks.gap_closed import Pool, Recorded, by_judge, measure, report
+from tthe.domains.evidence import FAILED
+from tthe.entries import Entry
+from tthe.scoring.labels import Marker, labels_for
+from tthe.session import Session
+from tthe.tasks.load import load_tasks
+from tthe.tasks.types import Task
+
+
+def not_failed(entries: Sequence[Entry], task: Task) -> list[float]:
+    """Passes the public tests, or does not fail `selfcheck`."""
+    return [entry.outcome(task.id) != FAILED for entry in entries]
+
+
+def graded(session: Session, recorded: Recorded, tasks: Sequence[Task]) -> list[Task]:
+    """Fills in the scores, and returns the tasks whose gold works."""
+    marker = Marker(session, tasks, labels_for(session, tasks), remember=True)
+    sound = [task for task in tasks if not marker.faults[task.id]]
+    for system, answers in recorded.answers.items():
+        grades = marker.grade((task.id, answers[task.id]) for task in sound)
+        recorded.scores[system] = {task_id: score or 0 for (task_id, _), score in grades.items()}
+    return sound
+
+
+def grouping(pool: Pool) -> str:
+    """How often outcomes tell apart two answers of which neither has visibly failed."""
+    apart: dict[bool, list[bool]] = {True: [], False: []}
+    for task in pool.tasks:
+        running = [entry for entry in pool.entries if entry.outcome(task.id) != FAILED]
+        for one, other in combinations(running, 2):
+            if any(grades := pool.truth([one, other], task)):
+                apart[all(grades)].append(one.outcome(task.id) != other.outcome(task.id))
+    return (
+        f"  Told apart: {sum(apart[False])} of {len(apart[False])} pairs of a right and a wrong "
+        f"answer, and {sum(apart[True])} of {len(apart[True])} pairs of right answers"
+    )
+
+
+def measure_domain(session: Session, libraries: Sequence[str]) -> None:
+    domain = session.experiment.domain
+    recorded, tasks = Recorded.read(answers_file(domain)), load_tasks(session.domain)
+    if domain == "datascience":
+        tasks = [task for task in tasks if not libraries or task.fields["library"] in libraries]
+        tasks = graded(session, recorded, tasks)
+    pool = Pool.of(session, recorded, recorded.ranked(), tasks)
+    rules = {"not failed": not_failed, "signals judge": by_judge(session)}
+    title = f"{domain}: {len(tasks)} tasks, {len(pool.entries)} systems"
+    print(report(title, measure(pool, rules, lambda task: task.group or task.id)))
+    print(grouping(pool), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("domains", nargs="*", default=list(FILES))
+    parser.add_argument("--libraries", nargs="*", default=[], help="of DS-1000; default: all")
+    parser.add_argument("--home", type=Path, help="keeps outcomes and grades for the next time")
+    arguments = parser.parse_args()
+    for domain in arguments.domains:
+        with opened(domain, home=arguments.home) as session:
+            measure_domain(session, arguments.libraries)
+
+
+if __name__ == "__main__":
+    main()
