@@ -1,6 +1,6 @@
 """Grades the reference SWE-bench instances with `tthe grade`, and exits 1 on any mismatch.
 
-    python -m benchmarks.swebench_grades [--older-records] [--signals]
+    python -m benchmarks.swebench_grades [--older-records] [--signals] [INSTANCE ...]
 
 Needs TTHE_REFERENCE_DATA, and a Docker engine that holds `tthe-base`. The images are made from
 source releases near each base commit, so these are not official SWE-bench scores.
@@ -37,7 +37,8 @@ options.memory_mb = 2048
 
 def answers_for(rows: list[Json], data: Path) -> list[Json]:
     """A blank answer scores 0, and not null, only if the tests were run and failed unpatched."""
-    answers: list[Json] = read_rows(data / "answers.jsonl")
+    chosen = {row["instance_id"] for row in rows}
+    answers = [row for row in read_rows(data / "answers.jsonl") if row["task_id"] in chosen]
     for row in rows:
         for system, patch, score in (("no patch", "", 0), ("gold", row["patch"], 1)):
             answer = {"system": system, "answer": patch, "expected_score": score}
@@ -83,13 +84,14 @@ def tally_signals(folder: Path, answers: list[Json]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("instances", nargs="*", help="by default, all")
     parser.add_argument("--older-records", action="store_true", help="with no eval_script")
     parser.add_argument("--signals", action="store_true", help="also tally existing_tests")
     arguments = parser.parse_args()
     data = Path(os.environ["TTHE_REFERENCE_DATA"]) / "swebench"
     with tempfile.TemporaryDirectory() as name, closing(Engine()) as engine:
         folder = Path(name)
-        rows = instances(engine, data, scripts=not arguments.older_records)
+        rows = instances(engine, data, arguments.instances, scripts=not arguments.older_records)
         write_rows(folder / "instances.jsonl", rows)
         (folder / "swebench.toml").write_text(EXPERIMENT)
         answers = answers_for(rows, data)

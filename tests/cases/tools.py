@@ -39,6 +39,8 @@ def experiment(folder, labels):
 
 
 def solver(request):
+    if not request["tools"]:
+        return "It closes a ticket."
     number = int(re.search(r"about printer (\d+)", text_of(request))[1])
     if number % 2 == 0 and "meticulous" not in request["system"]:
         number = 99

@@ -28,6 +28,9 @@ RUN mkdir /testbed && cd /testbed \\
  && git init -q && git add -A && git -c user.name=a -c user.email=a commit -qm release
 ENV PYTHONPATH=/testbed:/testbed/src:/opt/packages
 """
+# Django 3's records come from Python 3.6, whose unittest names a test by its docstring only when
+# the first line of that is not blank.
+OLD_NAMES = "RUN sed -i 's/doc.strip().split(/doc.split(/' /usr/lib/python3*/unittest/case.py"
 
 
 def read_rows(path):
@@ -53,7 +56,8 @@ def instances(engine, data, ids=None, scripts=True):
 def _instance(engine, row, recipe, scripts):
     with FileLock(cache_folder() / "locks" / "swebench-releases"):
         files = {"release.tar.gz": _release(recipe), "packages.tar": _packages(recipe["pip_deps"])}
-    row = {**row, "image": engine.build("release", "tthe-base", STEPS, files)}
+    steps = STEPS + OLD_NAMES * recipe["sdist"].startswith("Django==3.")
+    row = {**row, "image": engine.build("release", "tthe-base", steps, files)}
     for key in ("FAIL_TO_PASS", "PASS_TO_PASS"):
         names = [n for n in json.loads(row[key]) if n not in recipe["pass_to_pass_exclude"]]
         row[key] = json.dumps([_as_printed(name, recipe, scripts) for name in names])

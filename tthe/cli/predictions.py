@@ -1,12 +1,16 @@
 """`predictions`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tthe.cli.common import AsJson, ExperimentFile, Overrides, emit, experiment_from, progress
 from tthe.errors import BadInput
+
+if TYPE_CHECKING:
+    from tthe.experiment import Experiment
+    from tthe.store.rows import Solve
 
 
 def predictions(
@@ -23,7 +27,7 @@ def predictions(
     as_json: AsJson = False,
 ) -> None:
     """Write a repository experiment's patches in SWE-bench's format for predictions."""
-    from tthe.domains.repository.predictions import of_harness, of_run, write_predictions
+    from tthe.domains.repository.predictions import write_predictions
 
     settings = experiment_from(experiment, overrides)
     if settings.domain != "repository":
@@ -33,10 +37,38 @@ def predictions(
     if out.resolve() in (experiment.resolve(), settings.tasks.path, harness and harness.resolve()):
         raise BadInput(f"{out} is one of the experiment's own files. Name another.")
     kind = harness.stem if harness else of or "prequential"
-    solves = (
-        of_harness(settings, harness, progress) if harness else of_run(settings, kind, progress)
-    )
+    solves = _of_harness(settings, harness) if harness else _of_run(settings, kind)
     system = f"{settings.name}-{kind}"
     write_predictions(out, [(solve.task_id, solve.answer) for solve in solves], system)
     document = {"path": str(out), "system": system, "predictions": len(solves)}
     emit(as_json, document, lambda: f"Wrote {len(solves)} predictions of {system} to {out}.")
+
+
+def _of_run(experiment: "Experiment", kind: str) -> list["Solve"]:
+    from tthe.evolution.chain import current_links
+    from tthe.home import Home
+    from tthe.registry import read_stream
+    from tthe.scoring.answers import recorded_answers
+    from tthe.store.store import Store
+
+    store, name = Store(Home.from_environment().store), experiment.name
+    chain = current_links(store, name)
+    if not chain:
+        raise BadInput(f"`{name}` has committed no batch yet. Resume it with `tthe run`.")
+    if len(chain) < (batches := len(read_stream(store, name))):
+        progress(f"Only {len(chain)} of {batches} batches are committed. The rest are left out.")
+    return [solve for link in chain for of, _, solve in recorded_answers(link) if of == kind]
+
+
+def _of_harness(experiment: "Experiment", harness: Path) -> list["Solve"]:
+    """Solves that are already recorded cost nothing."""
+    from tthe.concurrency import gather
+    from tthe.observing import run_harness
+    from tthe.session import open_session
+    from tthe.tasks.load import load_tasks
+    from tthe.text_files import read_text
+
+    with open_session(experiment, notify=progress) as session:
+        key, tasks = session.store.harnesses.put(read_text(harness)), load_tasks(session.domain)
+        session.prepare(tasks)
+        return gather(lambda task: run_harness(session, key, task), tasks)
