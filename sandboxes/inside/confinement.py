@@ -36,7 +36,8 @@ _SYSTEM_DATA = (
 )
 
 # Numerical and database libraries fail without these. A guest with no packages gets none of them.
-_LIBRARY_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/self/cgroup", "/proc/self/maps")
+_OWN_FACTS = ("/proc/self/cgroup", "/proc/self/cmdline", "/proc/self/maps")
+_LIBRARY_FACTS = ("/proc/cpuinfo", "/proc/meminfo", *_OWN_FACTS)
 _CGROUPS = "/sys/fs/cgroup"
 
 _libc = ctypes.CDLL(None, use_errno=True)
