@@ -12,6 +12,7 @@ from tthe.errors import CheckFailed
 from tthe.evolution.steps import Step
 from tthe.expectations.suite import Facts, Result, Suite
 from tthe.registry import stream_of
+from tthe.running import run_once
 from tthe.session import Session
 from tthe.store.store import Partition
 from tthe.store.tables import Table
@@ -96,7 +97,7 @@ def _events(
     partition = session.partition(batch)
     results = checks.results(session, batch) if checks and checks.first else []
     if all(result.passed for result in results):
-        session.once((step, batch), lambda: step(session, batch))
+        run_once(session, step, batch)
         file = partition.file(table) or ""
         located = {"file": dg.MetadataValue.path(partition.revisions(table).locate(file))}
         yield dg.Output(

@@ -1,18 +1,20 @@
 """Materializing an experiment's partitions in this process, for the command line."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import dagster as dg
 
+from tthe.assets.controls import arm_scores
 from tthe.assets.gold import gold_labels, gold_scores
 from tthe.assets.partitions import add_partitions, partition_key
-from tthe.pipelines.definitions import EVOLVE, SCORE, defs
+from tthe.pipelines.definitions import EVOLVE, SCORE, STUDY, defs
 from tthe.pipelines.instance import COMMAND_LINE_TAG, fail_abandoned_runs, open_instance
 from tthe.registry import stream_of
 from tthe.running import is_scored
 from tthe.session import Session
 
-GOLD_STEPS = {gold_labels.op.name, gold_scores.op.name}
+GOLD_STEPS = {gold_labels.op.name, gold_scores.op.name, arm_scores.op.name}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -21,8 +23,7 @@ def materialize(session: Session, committed: int) -> None:
     name, count = session.experiment.name, len(stream_of(session))
     scoring_errors: list[BaseException] = []
     with open_instance(session.home) as instance:
-        add_partitions(instance, name, count)
-        fail_abandoned_runs(instance, name)
+        open_partitions(instance, session)
         recorded = instance.get_materialized_partitions(gold_scores.key)
         for batch in range(count):
             known = batch < committed and partition_key(name, batch) in recorded
@@ -34,12 +35,32 @@ def materialize(session: Session, committed: int) -> None:
         raise scoring_errors[0]
 
 
+def open_partitions(instance: dg.DagsterInstance, session: Session) -> None:
+    add_partitions(instance, session.experiment.name, len(stream_of(session)))
+    fail_abandoned_runs(instance, session.experiment.name)
+
+
+def materialize_study_batch(
+    instance: dg.DagsterInstance, session: Session, batch: int, changed: bool
+) -> Sequence[BaseException]:
+    """Unless nothing has changed since Dagster recorded it. Returns what stopped scoring."""
+    key = partition_key(session.experiment.name, batch)
+    if changed or key not in instance.get_materialized_partitions(arm_scores.key):
+        return _run(instance, session, STUDY.name, batch)
+    return []
+
+
+@cache
+def _job(name: str) -> dg.JobDefinition:
+    return defs.resolve_job_def(name)
+
+
 def _run(
     instance: dg.DagsterInstance, session: Session, job: str, batch: int
 ) -> Sequence[BaseException]:
     """Raises what stopped evolution, and returns what stopped scoring."""
     failures: dict[str, BaseException] = {}
-    result = session.once(("job", job), lambda: defs.resolve_job_def(job)).execute_in_process(
+    result = _job(job).execute_in_process(
         instance=instance,
         partition_key=partition_key(session.experiment.name, batch),
         resources={"session": session, "failures": failures},

@@ -1,5 +1,7 @@
 """The parts of `tthe run` that need no Dagster."""
 
+from collections.abc import Iterable
+
 from tthe.concurrency import spawn
 from tthe.errors import TtheError
 from tthe.evolution.chain import current_links
@@ -20,19 +22,26 @@ def get_ahead(session: Session) -> int:
     """
     committed = len(current_links(session.store, session.experiment.name))
     for batch in range(committed):
-        for step in EVOLUTION:
-            session.once((step, batch), lambda: None)
-
-    def run(step: Step, batch: int) -> None:
-        session.once((step, batch), lambda: step(session, batch))
+        skip(session, EVOLUTION, batch)
 
     def evolve() -> None:
         for batch in range(committed, len(stream_of(session))):
             for step in EVOLUTION:
-                run(step, batch)
+                run_once(session, step, batch)
 
     spawn(evolve)
     return committed
+
+
+def run_once(session: Session, step: Step, batch: int) -> None:
+    """Whoever comes second waits for the first, and gets the same ending."""
+    session.once((step, batch), lambda: step(session, batch))
+
+
+def skip(session: Session, steps: Iterable[Step], batch: int) -> None:
+    """For steps whose tables an earlier run wrote."""
+    for step in steps:
+        session.once((step, batch), lambda: None)
 
 
 def is_scored(session: Session, batch: int) -> bool:

@@ -2,7 +2,7 @@
 
 import typer
 
-from tthe.cli import answers, audit, live, predictions, run, setup, ship
+from tthe.cli import answers, audit, live, predictions, run, setup, ship, study
 from tthe.cli.common import reporting
 
 COMMANDS = (
@@ -13,6 +13,8 @@ COMMANDS = (
     answers.solve,
     answers.grade,
     answers.select,
+    study.study,
+    study.slice,
     predictions.predictions,
     live.watch,
     live.score,

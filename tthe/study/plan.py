@@ -3,10 +3,11 @@
 from typing import Literal
 
 from tthe.errors import BadInput
-from tthe.experiment import Experiment
+from tthe.experiment import Control, ModelSettings
 from tthe.store.rows import Row, TaskRow
-from tthe.store.store import Store
-from tthe.store.tables import Revisions, Table
+from tthe.store.store import Partition, Store
+from tthe.store.tables import COMMITS, Revisions, Table
+from tthe.values import digest
 
 SEED, EVOLVED = "seed", "evolved"
 
@@ -40,13 +41,14 @@ class Frozen(Row):
 
     arm: str
     harness: Literal["seed", "final"]
-    experiment: Experiment
+    model: ModelSettings
 
 
 class Duties(Row):
-    controls: list[str]
+    controls: list[Control]
     frozen: list[Frozen]
     held_out: list[TaskRow]
+    """Where there are none, frozen harnesses run on the stream's own tasks."""
 
 
 class ArmAnswer(Row):
@@ -59,7 +61,7 @@ class ArmAnswer(Row):
     trace: str
     draws: int
     tokens: int
-    commit_file: str
+    basis: str
 
 
 NO_DUTIES = Duties(controls=[], frozen=[], held_out=[])
@@ -100,3 +102,9 @@ def write_duties(store: Store, experiment: str, duties: Duties) -> None:
 def read_duties(store: Store, experiment: str) -> Duties:
     latest = (revisions := _duties(store, experiment)).latest()
     return Duties.model_validate_json(revisions.get(latest)) if latest else NO_DUTIES
+
+
+def basis_of(partition: Partition) -> str:
+    """Changes when the batch is committed again or the study is changed, which outdates answers."""
+    duties = _duties(partition.store, partition.experiment).latest() or ""
+    return digest(partition.file(COMMITS), duties.partition("-")[2])

@@ -1,0 +1,128 @@
+"""Choosing hard tasks. This reads gold, so it is done before an experiment and never within one."""
+
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Literal
+
+from tthe.concurrency import gather
+from tthe.errors import BadInput
+from tthe.judging.agentic import RERUN_DRAW
+from tthe.observing import run_harness
+from tthe.scoring.labels import Marker, grader_of, labels_for, read_labels
+from tthe.scoring.statistics import Interval, Scores, score_interval
+from tthe.session import Session
+from tthe.store.rows import Row
+from tthe.tasks.types import Task
+from tthe.values import digest
+
+Rule = Literal["failures", "length", "patch"]
+
+
+class Slice(Row):
+    by: Rule
+    ids: list[str]
+    """In the order of the stream that they were taken from."""
+    labelled: int
+    eligible: int
+    """How many tasks met the rule, before `size` was applied."""
+    selection_score: float | None
+    """The seed's score on the draws that chose the slice: low by construction."""
+    seed_score: Interval | None
+    """Its score on a fresh draw."""
+
+
+def hard_slice(
+    session: Session, tasks: Sequence[Task], by: Rule, size: int | None, draws: int, grouped: bool
+) -> Slice:
+    """The `size` hardest tasks. Ties are broken at random, by the experiment's seed."""
+    labelled = [task for task in tasks if task.id in read_labels(session)]
+    if not labelled:
+        raise BadInput("A slice is chosen by gold, and none of these tasks has any.")
+    pool = _one_for_each_gold(session, labelled) if grouped else labelled
+    if by != "failures":
+        chosen, eligible = _hardest(session, pool, _sizes(session, pool, by), size)
+        scores = {"selection_score": None, "seed_score": None}
+        return Slice(by=by, ids=chosen, labelled=len(labelled), eligible=eligible, **scores)
+    session.prepare(pool)
+    marker = Marker(session, pool, labels_for(session, pool), remember=True)
+    means = _always_failed(session, marker, pool, draws)
+    chosen, eligible = _hardest(session, pool, {key: -mean for key, mean in means.items()}, size)
+    # Draw 0 had no say in the choice, and a run on the slice finds it in the cache.
+    fresh = _seed_scores(session, marker, [task for task in pool if task.id in chosen], 0)
+    return Slice(
+        by=by,
+        ids=chosen,
+        labelled=len(labelled),
+        eligible=eligible,
+        selection_score=fmean(means[key] for key in chosen),
+        seed_score=score_interval([fresh], {task.id: task.group for task in pool}),
+    )
+
+
+def _hardest(
+    session: Session, tasks: Sequence[Task], hardness: Mapping[str, float], size: int | None
+) -> tuple[list[str], int]:
+    ranked = sorted(
+        hardness, key=lambda key: (-hardness[key], digest(session.experiment.seed, key))
+    )
+    chosen = set(ranked[:size])
+    return [task.id for task in tasks if task.id in chosen], len(ranked)
+
+
+def _always_failed(session: Session, marker: Marker, tasks: Sequence[Task], draws: int) -> Scores:
+    """The mean score of each task that no draw got fully right. One that passes is not redrawn."""
+    scores = {task.id: list[float]() for task in tasks if not marker.faults[task.id]}
+    for number in range(1, draws + 1):
+        left = [task for task in tasks if task.id in scores]
+        # Below every draw that a run, a judge or a control uses.
+        drawn = _seed_scores(session, marker, left, RERUN_DRAW - number)
+        scores = {key: [*scores[key], score] for key, score in drawn.items() if score < 1}
+        session.notify(
+            f"draw {number}: the seed harness failed {len(scores)} of {len(left)} tasks."
+        )
+    if not scores:
+        raise BadInput(
+            "No task with usable gold failed on every draw, so the slice would be empty."
+        )
+    return {key: fmean(drawn) for key, drawn in scores.items()}
+
+
+def _seed_scores(session: Session, marker: Marker, tasks: Sequence[Task], draw: int) -> Scores:
+    seed = session.store.harnesses.put(session.seed_source())
+    solves = gather(lambda task: run_harness(session, seed, task, draw), tasks)
+    grades = marker.grade((solve.task_id, solve.answer) for solve in solves)
+    return {task_id: score for (task_id, _), score in grades.items() if score is not None}
+
+
+def _sizes(session: Session, tasks: Sequence[Task], by: Rule) -> dict[str, float]:
+    measure = changed_lines if by == "patch" else lambda text: len(" ".join(text.split()))
+    sizes = {task.id: float(n) for task in tasks if (n := measure(_reference(session, task)))}
+    if not sizes:
+        wanted = "a unified diff" if by == "patch" else "a reference answer"
+        raise BadInput(f"No task's gold is {wanted}, so there is no slice by {by}.")
+    return sizes
+
+
+def changed_lines(patch: str) -> int:
+    """Lines added and removed. A file's `---` and `+++` headings come as a pair before a hunk."""
+    lines = ["", *patch.split("\n")]
+    hunks = [number for number, line in enumerate(lines) if line.startswith("@@ ")]
+    headings = sum(
+        lines[n - 2].startswith("--- ") and lines[n - 1].startswith("+++ ") for n in hunks
+    )
+    return sum(line.startswith(("+", "-")) for line in lines) - 2 * headings if hunks else 0
+
+
+def _one_for_each_gold(session: Session, tasks: Sequence[Task]) -> list[Task]:
+    """Paraphrases share a database and a reference. The first stands for them all."""
+    firsts: dict[str, Task] = {}
+    for task in tasks:
+        words = _reference(session, task).casefold().rstrip("; \n").split()
+        firsts.setdefault(digest(task.fields.get("db_id"), words or task.id), task)
+    return list(firsts.values())
+
+
+def _reference(session: Session, task: Task) -> str:
+    gold = read_labels(session)[task.id].labels[0].gold
+    return grader_of(session).reference(task, json.loads(gold)) or ""

@@ -1,0 +1,32 @@
+"""What a study is likely to use, worked out without calling the model."""
+
+from tthe.estimate import estimate
+from tthe.experiment import Experiment
+from tthe.session import Notify, open_session
+from tthe.study.design import Design
+from tthe.tasks.load import load_tasks
+
+
+def estimate_study(design: Design, notify: Notify) -> dict[str, int]:
+    """Tokens by part, over all seeds. Controls share their draws, so the dearest one counts."""
+    study, search, seeds = design.base.study, design.base.search, len(design.plan.seeds)
+    evolving = seeds * (1 - study.held_out)
+    roles = _tokens(design.evolved[0], notify)
+    parts = {"evolved": evolving * sum(roles.values())}
+    if any(control.endswith("-tokens") for control in study.controls):
+        parts["controls"] = parts["evolved"]
+    elif study.controls:
+        parts["controls"] = evolving * roles["solver"]
+    ablations = [arm.name for arm in design.plan.arms if arm.kind == "ablation"]
+    for name, run in zip(ablations, design.ablations[::seeds], strict=True):
+        parts[name] = evolving * sum(_tokens(run, notify).values())
+    if design.frozen:
+        one_pass = roles["solver"] / (2 + search.branches * search.rounds)
+        parts["frozen"] = seeds * len(design.frozen) * (study.held_out or 1) * one_pass
+    return {part: round(tokens) for part, tokens in parts.items()}
+
+
+def _tokens(run: Experiment, notify: Notify) -> dict[str, int]:
+    with open_session(run, notify=notify) as session:
+        needs = estimate(session, load_tasks(session.domain))
+    return {role: need.input_tokens + need.output_tokens for role, need in needs.items()}

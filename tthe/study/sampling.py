@@ -1,0 +1,132 @@
+"""Best-of-N on one harness: independent draws, and a choice among them that needs no label."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+from statistics import fmean
+
+from tthe.concurrency import gather
+from tthe.domains.evidence import FAILED, Option
+from tthe.evolution.spending import tokens_by_role
+from tthe.judging.adjudicator import adjudicate
+from tthe.observing import Attempt, examine, observe_harness
+from tthe.session import Session
+from tthe.store.rows import Ruling
+from tthe.tasks.types import Task
+
+MOST_DRAWS = 1000
+MOST_OPTIONS = 10
+"""The judge sees the commonest outcomes: as many as a batch of the default search can have."""
+GROWTH = 3
+CAUTION = 0.6
+"""Costs are known only afterwards, so a wave of draws takes this share of what is left."""
+
+
+@dataclass
+class Draws:
+    """One task's draws so far. The nth is draw n, so the first is the seed arm's own answer."""
+
+    task: Task
+    attempts: list[Attempt] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+
+    @property
+    def tokens(self) -> int:
+        spenders = [attempt.solve.usage for attempt in self.attempts]
+        spenders += [ruling.usage for ruling in self.rulings]
+        return sum(tokens_by_role(usage for used in spenders for usage in used).values())
+
+    @property
+    def leaders(self) -> dict[str, Attempt]:
+        """The first draw with each outcome, by falling votes. A failure is no vote."""
+        votes = Counter(attempt.evidence.outcome for attempt in self.attempts)
+        del votes[FAILED]
+        first = {attempt.evidence.outcome: attempt for attempt in reversed(self.attempts)}
+        return {outcome: first[outcome] for outcome, _ in votes.most_common(MOST_OPTIONS)}
+
+    @property
+    def beliefs(self) -> dict[str, float]:
+        return {item.outcome: item.belief for r in self.rulings[-1:] for item in r.beliefs}
+
+    @property
+    def needs_ruling(self) -> bool:
+        return len(self.leaders) > 1 and not self.leaders.keys() <= self.beliefs.keys()
+
+    @property
+    def best(self) -> Attempt:
+        """Beliefs decide, then votes, then the earlier draw."""
+        beliefs, leaders = self.beliefs, self.leaders.values()
+        return max(leaders or self.attempts[:1], key=lambda a: beliefs.get(a.evidence.outcome, 0))
+
+
+@dataclass(frozen=True)
+class Sampler:
+    session: Session
+    harness: str
+    judged: bool
+    """False leaves the choice to the vote."""
+
+    def by_executions(self, tasks: Sequence[Task], count: int) -> list[Draws]:
+        everything = [Draws(task) for task in tasks]
+        self._draw(everything, count * len(tasks))
+        self._rule(self._disputes(everything))
+        return everything
+
+    def by_tokens(self, tasks: Sequence[Task], allowance: int) -> list[Draws]:
+        """Spends `allowance` as nearly as it can, rulings included. Every task gets one draw."""
+        everything = [Draws(task) for task in tasks]
+        self._draw(everything, len(tasks))
+        while True:
+            left, disputes = (
+                allowance - sum(d.tokens for d in everything),
+                self._disputes(everything),
+            )
+            costs = [sum(u.tokens for u in r.usage) for d in everything for r in d.rulings]
+            ruling = max(1.0, fmean(costs or [0]))
+            if disputes and not costs and left > 0:
+                # One ruling shows how much must be set aside for the others.
+                self._rule(disputes[:1])
+            elif count := _next_wave(everything, left - ruling * len(disputes)):
+                self._draw(everything, count)
+            elif affordable := disputes[: max(0, round(left / ruling))]:
+                self._rule(affordable)
+            else:
+                return everything
+
+    def _disputes(self, everything: Sequence[Draws]) -> list[Draws]:
+        return [draws for draws in everything if self.judged and draws.needs_ruling]
+
+    def _draw(self, everything: Sequence[Draws], count: int) -> None:
+        """`count` more solves, dealt out so that no task is two draws ahead of another."""
+        turns = islice(cycle(sorted(everything, key=lambda draws: len(draws.attempts))), count)
+        jobs = [(d, len(d.attempts) + i // len(everything)) for i, d in enumerate(turns)]
+
+        def solve(job: tuple[Draws, int]) -> Attempt:
+            draws, number = job
+            return observe_harness(self.session, self.harness, [draws.task], number, False)[0]
+
+        attempts = gather(solve, jobs, self.session.experiment.model.concurrency)
+        for (draws, _), attempt in zip(jobs, attempts, strict=True):
+            draws.attempts.append(attempt)
+
+    def _rule(self, disputes: Sequence[Draws]) -> None:
+        def rule(draws: Draws) -> None:
+            options = [self._option(draws.task, attempt) for attempt in draws.leaders.values()]
+            draws.rulings.append(adjudicate(self.session, draws.task, options))
+
+        gather(rule, disputes)
+
+    def _option(self, task: Task, attempt: Attempt) -> Option:
+        answer = attempt.solve.answer
+        return Option(answer, examine(self.session, task, answer).outcome, attempt.evidence.signals)
+
+
+def _next_wave(everything: Sequence[Draws], spare: float) -> int:
+    """How many solves to start next, going by what those so far have cost."""
+    costs = [sum(u.tokens for u in a.solve.usage) for d in everything for a in d.attempts]
+    if not any(costs):
+        return 0
+    fitting = round(spare / fmean(costs))
+    cautious = max(len(everything), min(round(CAUTION * fitting), GROWTH * len(costs)))
+    return max(0, min(fitting, cautious, MOST_DRAWS * len(everything) - len(costs)))
