@@ -6,13 +6,13 @@ python -m benchmarks.task_loading [COUNT]
 import csv
 import json
 import os
+import resource
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from multiprocessing import Pool
 from pathlib import Path
 
 import pyarrow
@@ -73,29 +73,23 @@ def loaded_tasks(path: Path) -> int:
         return len(load_tasks(SqlDomain(experiment, sandbox)))
 
 
-def processor_seconds(work: Callable[[], int], count: int) -> float:
-    start = time.process_time()
-    assert work() == count
-    return time.process_time() - start
-
-
-def peak_megabytes(work: Callable[[], int]) -> float:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+def cost(work: Callable[[Path], int], path: Path, count: int) -> tuple[float, float]:
+    """Processor seconds, and the growth of the process's peak memory in MB."""
+    start, before = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert work(path) == count
+    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return time.process_time() - start, grown / 1024
 
 
 def main(count: int) -> None:
-    print(f"{count} tasks\n{'':<15}{'CPU s':>8}{'x bare parse':>14}{'peak Python heap, MB':>22}")
-    with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), count)
+    print(f"{count} tasks\n{'':<15}{'CPU s':>8}{'x bare parse':>14}{'added peak MB':>15}")
+    # Each step has a new process, so that none inherits another's peak.
+    with tempfile.TemporaryDirectory() as name, Pool(1, maxtasksperchild=1) as fresh:
+        fresh.apply(write_files, (Path(name), count))
         for path in sorted(Path(name).iterdir()):
-            load = partial(loaded_tasks, path)
-            bare = processor_seconds(partial(parsed_rows, path), count)
-            own = processor_seconds(load, count)
-            print(f"{path.name:<15}{own:>8.2f}{own / bare:>14.1f}{peak_megabytes(load):>22.0f}")
+            bare, _ = fresh.apply(cost, (parsed_rows, path, count))
+            own, megabytes = fresh.apply(cost, (loaded_tasks, path, count))
+            print(f"{path.name:<15}{own:>8.2f}{own / bare:>14.1f}{megabytes:>15.0f}")
     print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 

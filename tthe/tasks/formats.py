@@ -5,7 +5,7 @@ import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -65,8 +65,9 @@ def _json_rows(text: IO[str], name: str) -> Iterator[Row]:
     """Data sets use both endings for both forms, so the first line decides."""
     is_one_value = re.match(r"\s*(\[|\{[ \t]*[\r\n])", text.read(4096))
     text.seek(0)
-    items = _parsed(text.read(), name) if is_one_value else text
-    for number, item in enumerate([items] if isinstance(items, dict) else items, 1):
+    content: Json = _parsed(text.read(), name) if is_one_value else text
+    items: Iterable[Json] = [content] if isinstance(content, dict) else content
+    for number, item in enumerate(items, 1):
         where = f"row {number} of {name}"
         if not is_one_value and item.isspace():
             continue

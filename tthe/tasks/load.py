@@ -62,10 +62,9 @@ def read_ids(path: Path) -> dict[str, str | None]:
         raise BadInput(f"{path} is not valid JSON: {error}") from None
     ids: dict[str, str | None] = {}
     for entry in listed if isinstance(listed, list) else [listed]:
-        is_group = isinstance(entry, list)
-        members = _as_ids(entry if is_group else [entry], path)
+        members = _as_ids(entry if isinstance(entry, list) else [entry], path)
         for task_id in members:
-            ids.setdefault(task_id, members[0] if is_group else None)
+            ids.setdefault(task_id, members[0] if isinstance(entry, list) else None)
     if not ids:
         raise BadInput(f"{path} lists no task ids.")
     return ids
