@@ -1,7 +1,8 @@
 """The label audits. They run after the commit, and nothing that evolves a harness reads them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -25,8 +26,8 @@ LABEL_AUDITS = Suite(
         Check("no_orphan_labels", "Every label belongs to a task of the stream.", "warning"),
         Check("gold_passes_grader", "Gold runs and passes its own grader.", "warning"),
         Check("no_duplicate_tasks", "No task stands twice in the stream.", "warning"),
-        Check("no_gold_upstream", "No table behind the commit has a gold column.", "error"),
-        Check("scores_match_commit", "The scores are those of the committed hash.", "error"),
+        Check("no_gold_upstream", "No table behind the commit has a gold column.", "blocking"),
+        Check("scores_match_commit", "The scores are those of the committed hash.", "blocking"),
     ]
 )
 
@@ -34,12 +35,22 @@ LABEL_AUDITS = Suite(
 def label_facts(session: Session, batch: int) -> Facts:
     partition = session.partition(batch)
     partition = partition.as_of(partition.one(COMMITS))
+    orphans = partial(_announced, session, "no_orphan_labels", _orphans(session))
     return [
-        *_task_facts(session, partition),
-        *session.once("orphans", lambda: list(_orphans(session))),
+        *_announced(session, "no_duplicate_tasks", _task_facts(session, partition)),
+        *session.once("orphans", orphans),
         *(_table_fact(partition, table) for table in BEHIND_A_COMMIT),
         {"subject": "gold_scores", "scores_match_commit": _mismatch(partition)},
     ]
+
+
+def _announced(session: Session, check: str, facts: Iterable[dict[str, Any]]) -> Facts:
+    """A run's summary lists broken gold, but these would show only in Dagster."""
+    rows = list(facts)
+    if found := [f"{row['subject']}: {row[check]}" for row in rows if row[check]]:
+        more = f" and {len(found) - 5} more" * (len(found) > 5)
+        session.notify(f"Label audit {check}: {'; '.join(found[:5])}{more}.")
+    return rows
 
 
 def _content(task: Task) -> str:
