@@ -142,8 +142,12 @@ def test_confinement_comes_before_import_time(sandbox, outside):
     assert_refused(attempt(sandbox, code, at="import"), "load_failed")
 
 
-@pytest.mark.parametrize("file", [tthe.__file__, pytest.__file__])
+EXAMPLE_LABELS = str(Path(tthe.__file__).parent / "domains/sql/example/questions.jsonl")
+
+
+@pytest.mark.parametrize("file", [tthe.__file__, pytest.__file__, EXAMPLE_LABELS])
 def test_installed_packages_are_unreadable(sandbox, file):
+    assert Path(file).read_text()
     assert_refused(attempt(sandbox, f"return open({file!r}).read()"))
 
 
