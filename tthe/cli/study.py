@@ -134,7 +134,7 @@ def slice(
     size: Annotated[int | None, typer.Option(min=1, help="Keep this many, the hardest.")] = None,
     draws: Annotated[int, typer.Option(min=1, max=100, help="How often the seed must fail.")] = 3,
     group_gold: Annotated[
-        bool, typer.Option("--group-gold", help="Treat tasks that share a gold answer as one.")
+        bool, typer.Option("--group-gold", help="Group the tasks that share a gold answer.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
     overrides: Overrides = None,
@@ -159,9 +159,11 @@ def slice(
 
 
 def _slice_text(found: "Slice", out: Path, size: int | None) -> str:
-    lines = [f"Wrote {len(found.ids)} of {found.labelled} labelled tasks to {out}."]
-    if size and found.eligible < size:
-        lines.append(f"Only {found.eligible} met the rule, not the {size} that were asked for.")
+    lines = [f"Wrote {found.tasks} of {found.labelled} labelled tasks to {out}."]
+    if size and found.tasks < size:
+        lines.append(
+            f"That is short of {size}: {found.eligible} met the rule, and groups stay whole."
+        )
     if fresh := found.seed_score:
         lines.append(
             f"The seed harness scores {percent(fresh.mean)} on a fresh draw (90% interval "

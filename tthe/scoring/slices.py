@@ -17,57 +17,77 @@ from tthe.tasks.types import Task
 from tthe.values import digest
 
 Rule = Literal["failures", "length", "patch"]
+Entry = str | list[str]
+"""A task's id, or the ids of a group."""
 
 
 class Slice(Row):
     by: Rule
-    ids: list[str]
-    """In the order of the stream that they were taken from."""
+    ids: list[Entry]
+    """As the ids file holds them, in the order of the stream that they were taken from."""
     labelled: int
     eligible: int
     """How many tasks met the rule, before `size` was applied."""
-    selection_score: float | None
+    selection_score: float | None = None
     """The seed's score on the draws that chose the slice: low by construction."""
-    seed_score: Interval | None
+    seed_score: Interval | None = None
     """Its score on a fresh draw."""
+
+    @property
+    def tasks(self) -> int:
+        return sum(len(_members(entry)) for entry in self.ids)
 
 
 def hard_slice(
     session: Session, tasks: Sequence[Task], by: Rule, size: int | None, draws: int, grouped: bool
 ) -> Slice:
-    """The `size` hardest tasks. Ties are broken at random, by the experiment's seed."""
-    labelled = [task for task in tasks if task.id in read_labels(session)]
-    if not labelled:
+    """Up to `size` tasks, the hardest, in whole groups."""
+    pool = [task for task in tasks if task.id in read_labels(session)]
+    if not pool:
         raise BadInput("A slice is chosen by gold, and none of these tasks has any.")
-    pool = _one_for_each_gold(session, labelled) if grouped else labelled
+    units = _units(session, pool, grouped)
     if by != "failures":
-        chosen, eligible = _hardest(session, pool, _sizes(session, pool, by), size)
-        scores = {"selection_score": None, "seed_score": None}
-        return Slice(by=by, ids=chosen, labelled=len(labelled), eligible=eligible, **scores)
+        sizes = _sizes(session, pool, by)
+        entries = _hardest(session, units, sizes, size)
+        return Slice(by=by, ids=entries, labelled=len(pool), eligible=len(sizes))
     session.prepare(pool)
     marker = Marker(session, pool, labels_for(session, pool), remember=True)
     means = _always_failed(session, marker, pool, draws)
-    chosen, eligible = _hardest(session, pool, {key: -mean for key, mean in means.items()}, size)
-    # Draw 0 had no say in the choice, and a run on the slice finds it in the cache.
-    fresh = _seed_scores(session, marker, [task for task in pool if task.id in chosen], 0)
+    entries = _hardest(session, units, {key: -mean for key, mean in means.items()}, size)
+    groups = {key: group[0] for group in map(_members, entries) for key in group}
+    # Draw 0 had no say in the choice, and a run on the slice finds its replies in the cache.
+    fresh = _seed_scores(session, marker, [task for task in pool if task.id in groups], 0)
     return Slice(
         by=by,
-        ids=chosen,
-        labelled=len(labelled),
-        eligible=eligible,
-        selection_score=fmean(means[key] for key in chosen),
-        seed_score=score_interval([fresh], {task.id: task.group for task in pool}),
+        ids=entries,
+        labelled=len(pool),
+        eligible=len(means),
+        selection_score=fmean(means[key] for key in groups),
+        seed_score=score_interval([fresh], groups),
     )
+
+
+def _members(entry: Entry) -> list[str]:
+    return [entry] if isinstance(entry, str) else entry
 
 
 def _hardest(
-    session: Session, tasks: Sequence[Task], hardness: Mapping[str, float], size: int | None
-) -> tuple[list[str], int]:
-    ranked = sorted(
-        hardness, key=lambda key: (-hardness[key], digest(session.experiment.seed, key))
-    )
-    chosen = set(ranked[:size])
-    return [task.id for task in tasks if task.id in chosen], len(ranked)
+    session: Session, units: Sequence[list[str]], hardness: Mapping[str, float], size: int | None
+) -> list[Entry]:
+    """Only tasks that have a hardness count. Ties are broken by the experiment's seed."""
+    eligible = [kept for unit in units if (kept := [key for key in unit if key in hardness])]
+
+    def rank(unit: list[str]) -> tuple[float, str]:
+        return -fmean(hardness[key] for key in unit), digest(session.experiment.seed, unit[0])
+
+    chosen, room = set(), size or len(hardness)
+    for unit in sorted(eligible, key=rank):
+        if len(unit) <= room:
+            chosen.add(unit[0])
+            room -= len(unit)
+    if not chosen:
+        raise BadInput(f"Every group has more tasks than --size {size}, so none fits.")
+    return [unit if len(unit) > 1 else unit[0] for unit in eligible if unit[0] in chosen]
 
 
 def _always_failed(session: Session, marker: Marker, tasks: Sequence[Task], draws: int) -> Scores:
@@ -114,13 +134,13 @@ def changed_lines(patch: str) -> int:
     return sum(line.startswith(("+", "-")) for line in lines) - 2 * headings if hunks else 0
 
 
-def _one_for_each_gold(session: Session, tasks: Sequence[Task]) -> list[Task]:
-    """Paraphrases share a database and a reference. The first stands for them all."""
-    firsts: dict[str, Task] = {}
+def _units(session: Session, tasks: Sequence[Task], grouped: bool) -> list[list[str]]:
+    """Each task alone, or with its paraphrases: those on its database with the same reference."""
+    units: dict[str, list[str]] = {}
     for task in tasks:
-        words = _reference(session, task).casefold().rstrip("; \n").split()
-        firsts.setdefault(digest(task.fields.get("db_id"), words or task.id), task)
-    return list(firsts.values())
+        words = _reference(session, task).casefold().rstrip("; \n").split() if grouped else None
+        units.setdefault(digest(task.fields.get("db_id"), words or task.id), []).append(task.id)
+    return list(units.values())
 
 
 def _reference(session: Session, task: Task) -> str:

@@ -5,6 +5,7 @@ Nor are runs: they repeat the same tasks. An interval allows for both.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -71,11 +72,16 @@ def _reach(values: Floats, group_of: NDArray[np.intp]) -> float:
     runs, groups = len(values), int(group_of.max()) + 1
     if groups == 1:
         return np.inf
-    by_task = stats.t.isf(ALPHA, groups - 1) * np.sqrt(_task_variance(values, group_of))
-    by_run = stats.t.isf(ALPHA, runs - 1) * stats.sem(values.mean(axis=1)) if runs > 1 else 0
+    by_task = _quantile(groups) * np.sqrt(_task_variance(values, group_of))
+    by_run = _quantile(runs) * np.sqrt(values.mean(axis=1).var(ddof=1) / runs) if runs > 1 else 0
     # A few equal values have no spread, yet this share of all groups could differ unseen.
     unseen = 1 - ALPHA ** (1 / groups)
     return float(max(np.hypot(by_task, by_run), unseen))
+
+
+@cache
+def _quantile(observations: int) -> float:
+    return float(stats.t.isf(ALPHA, observations - 1))
 
 
 def _task_variance(values: Floats, group_of: NDArray[np.intp]) -> float:
