@@ -7,6 +7,7 @@ LiveCodeBench's answers have recorded grades. DS-1000's are graded here, since o
 """
 
 import argparse
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -50,6 +51,19 @@ def grouping(pool: Pool) -> str:
     )
 
 
+def doubts(pool: Pool) -> str:
+    """How many right and how many wrong answers each signal fails."""
+    counts = Counter(
+        (name, bool(pool.scores[entry.name][task_id]))
+        for entry in pool.entries
+        for task_id, attempt in entry.attempts.items()
+        for name in ("all", *(s.name for s in attempt.evidence.signals if s.passed is False))
+    )
+    names = sorted({name for name, _ in counts})
+    listed = (f"{name} {counts[name, True]}/{counts[name, False]}" for name in names)
+    return f"  Right/wrong answers, and those that a signal fails: {', '.join(listed)}"
+
+
 def measure_domain(session: Session, libraries: Sequence[str]) -> None:
     domain = session.experiment.domain
     recorded, tasks = Recorded.read(answers_file(domain)), load_tasks(session.domain)
@@ -60,7 +74,7 @@ def measure_domain(session: Session, libraries: Sequence[str]) -> None:
     rules = {"not failed": not_failed, "signals judge": by_judge(session)}
     title = f"{domain}: {len(tasks)} tasks, {len(pool.entries)} systems"
     print(report(title, measure(pool, rules, lambda task: task.group or task.id)))
-    print(grouping(pool), flush=True)
+    print(grouping(pool), doubts(pool), sep="\n", flush=True)
 
 
 def main() -> None:

@@ -53,6 +53,7 @@ def test_own_rows_may_have_a_test_and_ask_for_a_body(load_bare):
         0,
         0,
     ]
+    assert load_bare({**row, "solution": "return 2 * x"}).fault() is None
     assert "indented body of `twice`" in loaded.task.prompt
 
 

@@ -101,7 +101,8 @@ def _read_prompt(prompt: str) -> tuple[str, str | None, list[str]]:
     if not closed and (function := _open_function(setup)):
         return setup, function.name, ["result"]
     listed = re.search(r"(?m)^([\w, ]+)= *\.\.\.", request)
-    named = re.findall(r"(?:\bin|\bset|\bnamed) `(\w+)", request)
+    # Such as "put the score in `b`". In "set `result = sol.y`", it is `sol` that is asked for.
+    named = re.findall(r"\b(?:in|set|named) `(?:\w+ = )?(\w+)", request)
     return setup, None, re.findall(r"\w+", listed[1]) if listed else named
 
 

@@ -33,16 +33,19 @@ class DataScienceGrader(Grader):
         result = self._run(task, answer, label)
         if result.error or label["code_context"] or label["test"]:
             return float(result.error is None)
-        return float(_keys(result) == _keys(self._run(task, label["reference"], label)))
+        expected = self._run(task, self.reference(task, label) or "", label)
+        return float(_keys(result) == _keys(expected))
 
     def reference(self, task: Task, label: Json) -> str | None:
         reference: str | None = label["reference"]
+        if reference and task.fields["function"] and not reference.startswith(tuple(" \t\r\n#")):
+            return f"    {reference}"  # A CSV reader drops the spaces that begin a cell.
         return reference
 
     def fault(self, task: Task, label: Json) -> str | None:
-        if label["reference"] is None:
+        if (reference := self.reference(task, label)) is None:
             return None
-        result = self._run(task, label["reference"], label)
+        result = self._run(task, reference, label)
         if result.error:
             return f"the reference answer fails: {result.error}"
         if label["code_context"] or label["test"]:

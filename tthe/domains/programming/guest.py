@@ -82,8 +82,10 @@ def _run(code: str, function: str | None, text: str) -> dict[str, str]:
 
 def _redirect(text: str) -> None:
     """Real files, so that `sys.stdin.buffer`, `open(0)` and `os.read` work as in a terminal."""
+    for name in ("stdin", "stdout", "stderr"):
+        Path(name).unlink(missing_ok=True)  # Some file systems flush a file that is overwritten.
     Path("stdin").write_bytes(text.encode(errors="replace"))
-    writing = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+    writing = os.O_WRONLY | os.O_CREAT
     files = (("stdin", os.O_RDONLY), ("stdout", writing), ("stderr", writing))
     for number, (name, flags) in enumerate(files):
         # The last run may have closed `number`, in which case it is what `open` returns.

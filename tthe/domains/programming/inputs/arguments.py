@@ -25,7 +25,9 @@ class _Parameter:
         return lengths + [Variable(n, self.sizes, self.name) for n in self.columns or [self.name]]
 
     def read(self, value: Any) -> Values:
-        values = {column: [row[n] for row in value] for n, column in enumerate(self.columns)}
+        values: Values = {
+            column: [row[n] for row in value] for n, column in enumerate(self.columns)
+        }
         level = [value]
         for size in self.sizes:
             # Unpacking refuses rows of unequal lengths.
