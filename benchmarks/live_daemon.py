@@ -8,7 +8,6 @@ The model is scripted, so the scores say nothing about accuracy.
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ from tests.cases import sql
 from tests.running import command, write_experiment
 from tests.scripted.agents import parent_source, responder, submit
 from tests.scripted.server import ScriptedServer
+from tests.ui import free_port, until
 from tthe.audit import audit
 from tthe.evolution.chain import links
 from tthe.home import Home
@@ -33,7 +33,7 @@ from tthe.scoring.summary import summarize
 from tthe.store.store import Store
 
 NAME = "trial"
-PATIENCE_SECONDS = 400
+PATIENCE_SECONDS = 1500
 QUESTIONS = list(sql.QUERIES)
 IDS = [f"t{number:02}" for number in range(25)]
 
@@ -52,18 +52,14 @@ def answered(folder: Path) -> Counter[str]:
 
 def wait_for(what: str, condition: Callable[[], object]) -> None:
     start = time.monotonic()
-    while not condition():
-        if time.monotonic() > start + PATIENCE_SECONDS:
-            raise TimeoutError(what)
-        time.sleep(0.2)
+    until(condition, PATIENCE_SECONDS)
     print(f"{time.monotonic() - start:6.1f} s  {what}", flush=True)
 
 
 @contextmanager
 def daemon(path: Path, ending: signal.Signals) -> Iterator[None]:
     """`tthe watch`. SIGKILL reaches all of its processes, as a power cut would."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        ui = ["--port", free.getsockname()[1]] if "--ui" in sys.argv else ["--no-ui"]
+    ui = ["--port", free_port()] if "--ui" in sys.argv else ["--no-ui"]
     with (path.parent / "daemon.log").open("a") as log:
         process = subprocess.Popen(command("watch", path, *ui), stdout=log, stderr=log)
     try:
@@ -95,17 +91,18 @@ def check(folder: Path) -> None:
     (folder / "inbox").mkdir()
     store = Store(Home.from_environment().store)
     with ScriptedServer(responder(sql, proposer=proposer)) as server:
-        more = {"tasks": {"labels": "labels.jsonl"}, "live": {"wait_seconds": 10}}
-        path = write_experiment(folder, table, server.url, search={"batch_size": 10}, **more)
-        drop(folder, "a.csv", IDS[:12])
+        more = {"tasks": {"labels": "labels.jsonl"}, "live": {"wait_seconds": 2}}
+        more |= {"search": {"batch_size": 10, "branches": 1}, "judge": {"recheck": 0}}
+        path = write_experiment(folder, table, server.url, **more)
+        drop(folder, "a.csv", IDS[:10])
         with daemon(path, signal.SIGKILL):
             wait_for("the first batch is answered", lambda: answered(folder))
+            drop(folder, "b.csv", IDS[10:20])
             wait_for("its evolution has begun, and is held", proposing.is_set)
-            drop(folder, "b.csv", IDS[12:20])
             wait_for("20 tasks are answered meanwhile", lambda: len(answered(folder)) == 20)
         restarted.set()
         drop(folder, "c.csv", IDS[20:])
-        drop(folder, "a again.csv", IDS[:12])
+        drop(folder, "a again.csv", IDS[:10])
         (folder / "inbox" / "bad.jsonl").write_text('{"id": "x", "question": "How m')
         with daemon(path, signal.SIGINT):
             wait_for("after a restart, all are answered", lambda: len(answered(folder)) == 25)

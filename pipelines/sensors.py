@@ -11,7 +11,7 @@ import dagster as dg
 
 from tthe.assets.partitions import add_partitions, partition_key
 from tthe.coordination import open_coordination
-from tthe.errors import TtheError
+from tthe.errors import BadInput, TtheError
 from tthe.evolution.chain import current_links
 from tthe.experiment import Experiment
 from tthe.home import Home
@@ -133,6 +133,6 @@ def _unscored(context: dg.SensorEvaluationContext, experiment: Experiment) -> li
             read_labels(session)
             committed = len(current_links(session.store, experiment.name))
             return [batch for batch in range(committed) if not is_scored(session, batch)]
-    except TtheError as error:
+    except BadInput as error:
         context.log.error(f"The scores of `{experiment.name}` stay as they are. {error}")
         return []

@@ -51,4 +51,6 @@ def serve(home: Home, port: int | None, watched: Sequence[str] = ()) -> NoReturn
     with_ui = ["dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
     program = with_ui if port else ["dagster._daemon", "run"]
     arguments = [sys.executable, "-m", *program, "--workspace", str(WORKSPACE)]
+    # Otherwise the sensors' idle ticks would bury what the runs report.
+    arguments += ["--log-level", "warning"] * bool(watched)
     os.execve(sys.executable, arguments, variables)

@@ -42,7 +42,8 @@ def start(path):
 
 def tick(instance, sensor="inbox"):
     context = dg.build_sensor_context(instance, definitions=defs)
-    return defs.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
+    with dg.partition_loading_context(dynamic_partitions_store=instance):
+        return defs.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
 
 
 def carry_out(instance, requests):

@@ -12,7 +12,7 @@ from tthe.session import Session
 from tthe.tasks.columns import Naming, matching
 from tthe.tasks.formats import file_rows
 from tthe.tasks.records import text_value
-from tthe.tasks.spreadsheets import as_text
+from tthe.tasks.spreadsheets import as_text, composed
 from tthe.tasks.types import Record
 
 NAMING_A_TASK = ("id", "prompt", "group")
@@ -66,7 +66,7 @@ def _records(
         if "gold" not in values:
             continue
         named = Record("", where, values)
-        task_id, prompt = text_value(named, "id"), text_value(named, "prompt")
+        task_id, prompt = (composed(text_value(named, name)) for name in ("id", "prompt"))
         if not task_id and not prompt:
             raise BadInput(f"{where} does not say which task it labels.")
         label = {name: value for name, value in values.items() if name not in NAMING_A_TASK}
