@@ -1,9 +1,6 @@
 """The code of docs/custom-domain.md, and the conformance suite that the page offers."""
 
-import json
-import os
 import re
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -12,6 +9,7 @@ import pytest
 
 from tests.running import tthe
 from tests.scripted.server import ScriptedServer, text_of, tool_call
+from tthe.domains import domain_class
 from tthe.domains.conformance import check
 from tthe.experiment_file import load_experiment
 from tthe.session import open_session
@@ -71,20 +69,16 @@ def test_the_whole_example_is_under_fifty_lines():
     assert sum(len(text.splitlines()) for text in FILES.values()) < 50
 
 
-@pytest.mark.parametrize("by_entry_point", [False, True])
-def test_the_pages_domain_evolves(folder, by_entry_point):
-    environment = dict(os.environ)
-    settings = ["search.branches=1", "search.rounds=1"]
-    if by_entry_point:
-        environment["PYTHONPATH"] = str(install_entry_point(folder))
-        settings.append("domain=stockroom")
+def test_an_entry_point_names_a_domain(folder, monkeypatch):
+    monkeypatch.syspath_prepend(install_entry_point(folder))
+    assert domain_class("stockroom", folder).__name__ == "Stockroom"
+
+
+def test_the_pages_domain_evolves(folder):
+    small = ["--set", "search.branches=1", "--set", "search.rounds=1"]
     with ScriptedServer(respond) as server:
-        settings.append(f"model.base_url={server.url}")
-        command = [Path(sys.executable).with_name("tthe"), "run", "experiment.toml", "--json"]
-        command += [part for setting in settings for part in ("--set", setting)]
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    scores = json.loads(done.stdout)["scores"]
+        endpoint = ["--set", f"model.base_url={server.url}"]
+        scores = tthe("run", folder / "experiment.toml", *small, *endpoint)["scores"]
     assert (scores["seed"], scores["transductive"]) == (pytest.approx(2 / 3, abs=0.001), 1)
 
 

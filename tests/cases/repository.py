@@ -1,4 +1,4 @@
-"""The example's first two issues, one to a batch. The seed's solver makes a useless edit in both."""
+"""Two of the example's issues, one to a batch. The seed's solver makes a useless edit in both."""
 
 import pytest
 
