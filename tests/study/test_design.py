@@ -37,6 +37,11 @@ def test_a_grid_is_crossed_and_other_ablations_stand_alone(quiz):
     assert (paper.judge.kind, paper.search.probes) == ("agentic", False)
 
 
+def test_an_ablation_of_the_model_keeps_the_grader(quiz):
+    (run,) = designed(quiz, seeds=1, ablate=["model.name=other"]).ablations
+    assert (run.model.name, run.model.grader) == ("other", "scripted")
+
+
 def test_a_key_goes_with_its_endpoint_in_a_transfer(quiz):
     def other(**transfer):
         return designed(quiz, "model.api_key_env=MINE", transfer=transfer).frozen[0].model

@@ -70,7 +70,9 @@ def _runs(
 ) -> list[Experiment]:
     # A reply's key holds the seed and not the name, so runs share replies just within a seed.
     account = base.budget.account or f"{base.name}.study"
-    varied = load(["tasks.shuffle=true", f"budget.account={account}", *point])
+    # Left unset, the grader would change with an ablation's model, and the scores with it.
+    grader = f"model.grader={base.model.grader or base.model.name}"
+    varied = load(["tasks.shuffle=true", f"budget.account={account}", grader, *point])
     stem = base.name
     if base.study.held_out:
         stem += f".heldout{100 * base.study.held_out:.3g}"

@@ -20,7 +20,7 @@ MOST_OPTIONS = 10
 """The judge sees the commonest outcomes: as many as a batch of the default search can have."""
 GROWTH = 3
 CAUTION = 0.6
-"""Costs are known only afterwards, so a wave of draws takes this share of what is left."""
+"""Costs are known only afterwards, so each wave plans to use this share of what is left."""
 
 
 @dataclass
@@ -78,24 +78,26 @@ class Sampler:
         everything = [Draws(task) for task in tasks]
         self._draw(everything, len(tasks))
         while True:
-            left, disputes = (
-                allowance - sum(d.tokens for d in everything),
-                self._disputes(everything),
-            )
+            left = allowance - sum(draws.tokens for draws in everything)
+            disputes = self._disputes(everything)
             costs = [sum(u.tokens for u in r.usage) for d in everything for r in d.rulings]
-            ruling = max(1.0, fmean(costs or [0]))
+            ruling = max(1.0, fmean(costs or [0])) / CAUTION
             if disputes and not costs and left > 0:
                 # One ruling shows how much must be set aside for the others.
                 self._rule(disputes[:1])
             elif count := _next_wave(everything, left - ruling * len(disputes)):
                 self._draw(everything, count)
-            elif affordable := disputes[: max(0, round(left / ruling))]:
-                self._rule(affordable)
+            elif disputes and (count := min(round(left / ruling), GROWTH * len(costs))) > 0:
+                self._rule(disputes[:count])
+            elif count := _next_wave(everything, left):
+                self._draw(everything, count)
             else:
                 return everything
 
     def _disputes(self, everything: Sequence[Draws]) -> list[Draws]:
-        return [draws for draws in everything if self.judged and draws.needs_ruling]
+        """Those with no ruling come before those that have gained an outcome since theirs."""
+        disputes = [draws for draws in everything if self.judged and draws.needs_ruling]
+        return sorted(disputes, key=lambda draws: len(draws.rulings))
 
     def _draw(self, everything: Sequence[Draws], count: int) -> None:
         """`count` more solves, dealt out so that no task is two draws ahead of another."""
