@@ -82,9 +82,10 @@ def main() -> None:
     parser.add_argument("domains", nargs="*", default=list(FILES))
     parser.add_argument("--libraries", nargs="*", default=[], help="of DS-1000; default: all")
     parser.add_argument("--home", type=Path, help="keeps outcomes and grades for the next time")
+    parser.add_argument("--set", action="append", default=[])
     arguments = parser.parse_args()
     for domain in arguments.domains:
-        with opened(domain, home=arguments.home) as session:
+        with opened(domain, overrides=arguments.set, home=arguments.home) as session:
             measure_domain(session, arguments.libraries)
 
 

@@ -96,6 +96,7 @@ def test_outcomes_group_equal_results(load):
         ["df = [1, 2]\nresult = df"],
         ["result = 10 ** 12"],
         ["result = 10 ** 12 + 1"],
+        ["result = np.zeros(10**8)"],
         ["result = lambda: 1"],
         ["result = lambda: 2"],
     ]

@@ -1,7 +1,9 @@
 """DS-1000's tests, and those of users' own rows."""
 
+import gzip
 import json
 
+import pandas as pd
 import pytest
 
 from tests.datascience.support import PACKAGES, published
@@ -34,6 +36,25 @@ def test_only_passing_both_tests_counts(load_bare):
     assert [code for code in [*right, *wrong] if loaded.grade(code)] == right
     assert loaded.fault() is None
     assert "AssertionError" in load_bare(published(reference_code="result = 0")).fault()
+
+
+@pytest.mark.parametrize("name", ["ds1000.jsonl.gz", "test-00000-of-00001.parquet"])
+def test_a_download_is_graded(tmp_path, name):
+    (path := tmp_path / "download" / "data" / name).parent.mkdir(parents=True)
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(json.dumps(published()).encode()))
+    else:
+        pd.DataFrame([published()]).to_parquet(path)
+    answers = [{"task_id": 7, "system": str(n), "answer": f"result = {n}"} for n in (3, 15)]
+    (tmp_path / "answers.jsonl").write_text("\n".join(map(json.dumps, answers)))
+    table = {
+        "domain": "datascience",
+        "tasks": {"path": "download"},
+        "environment": {"packages": []},
+    }
+    path = write_experiment(tmp_path, table, "http://127.0.0.1:1")
+    graded = tthe("grade", path, tmp_path / "answers.jsonl")["answers"]
+    assert {a["system"]: a["score"] for a in graded} == {"3": 0, "15": 1}
 
 
 def test_own_rows_are_compared_with_the_reference_on_hidden_data(load):

@@ -98,7 +98,7 @@ def _read_prompt(prompt: str) -> tuple[str, str | None, list[str]]:
     block = prompt.removesuffix("<code>").rpartition("<code>")[2]
     setup, closed, request = block.partition("</code>")
     setup = re.sub(_MARKER, "", setup).strip()
-    if not closed and (function := _open_function(setup)):
+    if (not closed or setup.endswith(":")) and (function := _open_function(setup)):
         return setup, function.name, ["result"]
     listed = re.search(r"(?m)^([\w, ]+)= *\.\.\.", request)
     # Such as "put the score in `b`". In "set `result = sol.y`", it is `sol` that is asked for.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib
+import math
 import numbers
 import os
 import random
@@ -16,6 +17,7 @@ from typing import Any
 FILE = "<code>"
 SHOWN_CHARS = 1500
 DIGITS = 7
+CELLS = 1_000_000
 
 # An experiment's own packages need not include them.
 for _name in os.environ.pop("WARM_IMPORTS", "").split():
@@ -102,6 +104,8 @@ def _content(value: Any) -> Any:
     """Equal for values that a test would hardly tell apart: 1 and 1.0, a list and an array."""
     if value is None or isinstance(value, (str, bytes, bool)):
         return value
+    if math.prod(getattr(value, "shape", ())) > CELLS:
+        raise ValueError("it is too large to compare")
     if _is(value, "pandas", "DataFrame") or _is(value, "pandas", "Series"):
         axes = [(list(axis.names), _content(list(axis))) for axis in value.axes]
         return axes, _content(value.astype(object).to_numpy())

@@ -25,7 +25,7 @@ ON_DEMAND = {
         "tensorflow==2.16.1; platform_machine != 'x86_64'",
     ),
     "torch": ("torch==2.13.0",),
-    "xgboost": ("xgboost-cpu==2.1.4",),
+    "xgboost": ("xgboost==2.0.3",),
 }
 """Installed for the tasks whose example imports them."""
 
