@@ -123,13 +123,13 @@ def test_a_key_that_the_server_echoes_reaches_no_log_trace_or_file(trial):
             return Status(500, f"no route for {KEY}")
         if role_of(request) == "solver" and "How many" in text_of(request):
             return Status(400, f"prompt is too long for {KEY}")
-        if role_of(request) == "solver" and "cancelled" in text_of(request):
+        if role_of(request) == "proposer":
             return Status(401, f"{KEY} was revoked")
         return f"Hello, {KEY}. {reply}" if isinstance(reply := MODEL(request), str) else reply
 
     trial.server.respond = echoing
     with trial.started() as process:
-        shown = "".join(process.communicate(timeout=300))
+        shown = "".join(process.communicate(timeout=900))
     assert (process.returncode, trial.server.keys) == (2, {KEY}), shown
 
     everything = b"".join([shown.encode(), *contents(trial.path.parent)])

@@ -115,6 +115,7 @@ def test_another_commit_makes_later_batches_stale_until_they_are_renewed(finishe
     def proposer(request):
         return submit(sql.improve(parent_source(request)) + "# Another edit.\n")
 
+    finished.run()  # Registers this copy's server, which the job then calls.
     for file in finished.files("replies/*/*"):
         if json.loads(file.read_text())["usage"]["role"] == "proposer":
             file.unlink()

@@ -26,6 +26,8 @@ def ending_of(process):
 
 
 def test_a_second_run_is_refused_and_ctrl_c_does_not_wait_for_the_model(trial, unbroken):
+    # A shell's background job ignores Ctrl-C, and so would the run that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     trial.server.respond = hold = Hold(12)
     with trial.started() as process:
         assert hold.reached.wait(300)

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import docker
@@ -16,6 +16,7 @@ from tests.sandboxes.support import IMAGE, KINDS, RUN_CODE, SMALL, eventually, g
 from tthe.errors import BadInput, Outage
 from tthe.experiment import SandboxSettings
 from tthe.sandboxes import canary, images, link, process
+from tthe.sandboxes.base import GuestEnded
 from tthe.sandboxes.choose import open_sandbox
 from tthe.sandboxes.engine import OWNER_LABEL
 
@@ -132,8 +133,13 @@ def test_a_container_is_hardened_and_its_death_is_an_outage():
 def test_leaving_the_context_ends_the_guest_and_its_files(scratch):
     with opened("process") as sandbox:
         with sandbox.start(RUN_CODE, SMALL) as guest:
-            guest.send(f"import os; os.mkdir('shut', 0); channel.send(os.getpid()); {WAIT}")
+            shut = "channel.receive(); os.mkdir('shut', 0)"
+            guest.send(f"import os; channel.send(os.getpid()); {shut}; {WAIT}")
             running = psutil.Process(guest.receive(60))
+            guest.send("go")
+            # Only root can measure such a folder. For other users the guest is ended over it.
+            with suppress(GuestEnded):
+                guest.receive(60)
         assert gone(running)
         assert list(scratch.glob("*/*")) == []
 
