@@ -119,6 +119,12 @@ def test_related_tests_are_found_by_rare_words_and_by_use():
     assert all(map(is_test, ["a/tests/data.json", "a/b_test.go", "a.spec.ts", "conftest.py"]))
 
 
+def test_related_tests_come_from_one_top_folder():
+    files = ["examples/app/tests/test_app.py", "tests/test_config.py", "tests/test_views.py"]
+    assert related(["src/config.py"], files, set()) == files[1:]
+    assert related(["README.md"], files, set()) == []
+
+
 def test_file_names_stay_text_in_a_test_command():
     runner = Runner("run {tests} -- {modules}", None, "django/django")
     assert runner.command(["tests/a/$(x).py"]) == "run 'tests/a/$(x).py' -- 'a.$(x)'"

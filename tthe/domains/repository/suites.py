@@ -73,7 +73,13 @@ def related(changed: Sequence[str], files: Sequence[str], users: Collection[str]
         used = rarity(len(words.keys() & users)) if path in users else 0
         return shared + used + 100 * (path in changed)
 
-    return sorted(sorted(words, key=lambda path: (-score(path), path))[:RELATED_FILES])
+    ranked = sorted(words, key=lambda path: (-score(path), path))
+    # Another top folder, such as examples, may hold a project whose set-up breaks the whole run.
+    return sorted([path for path in ranked if _top(path) == _top(ranked[0])][:RELATED_FILES])
+
+
+def _top(path: str) -> tuple[str, ...]:
+    return PurePosixPath(path).parent.parts[:1]
 
 
 def _words(text: str) -> set[str]:
