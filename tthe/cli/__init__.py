@@ -2,7 +2,7 @@
 
 import typer
 
-from tthe.cli import answers, audit, live, predictions, run, setup, ship, study
+from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study
 from tthe.cli.common import reporting
 
 COMMANDS = (
@@ -15,6 +15,9 @@ COMMANDS = (
     answers.select,
     study.study,
     study.slice,
+    inspect.report,
+    inspect.show,
+    inspect.diff,
     predictions.predictions,
     live.watch,
     live.score,

@@ -1,0 +1,133 @@
+"""`report`, `show` and `diff`. They read the store alone: no key, sandbox or task file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tthe.cli.common import AsJson, Overrides, emit, printable, progress
+from tthe.errors import BadInput
+
+if TYPE_CHECKING:
+    from tthe.report.subject import Subject
+
+Wanted = Annotated[
+    str, typer.Argument(metavar="EXP", help="The experiment's TOML file, or its name in the store.")
+]
+Run = Annotated[str | None, typer.Option(metavar="NAME", help="One run of a study: seed0.")]
+HARNESS = "seed, final, service, a batch's number, BATCH/CANDIDATE or the start of a hash."
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def _subject(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
+    from tthe.home import Home
+    from tthe.report.subject import find_subject
+
+    return find_subject(wanted, Home.from_environment().store, overrides or ()).narrowed(run)
+
+
+def report(
+    experiment: Wanted,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: <name>-report.html.")
+    ] = None,
+    run: Run = None,
+    traces: Annotated[bool, typer.Option(help="Include each trace's steps.")] = True,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML file about a run or a study. It opens offline."""
+    from tthe.live.folders import write_whole
+    from tthe.report.html import build_report
+
+    subject = _subject(experiment, run, overrides)
+    out = out or Path(f"{subject.name}-report.html")
+    _refuse_to_replace(out)
+    built = build_report(subject, traces)
+    write_whole(out, built.html)
+    for warning in built.warnings:
+        progress(warning)
+    size = out.stat().st_size
+    document = {
+        "path": str(out),
+        "bytes": size,
+        "runs": subject.runs,
+        "conclusion": built.conclusion.model_dump(),
+        "warnings": built.warnings,
+    }
+    emit(
+        as_json,
+        document,
+        lambda: f"{built.conclusion.headline}\nWrote {out} ({size / 1e6:.1f} MB).",
+    )
+
+
+def _refuse_to_replace(out: Path) -> None:
+    """A slip such as `--out tasks.json` must not cost the user a file."""
+    if out.exists() and not out.is_file():
+        raise BadInput(f"--out {out} must name a file, such as report.html.")
+    if out.exists() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
+        with out.open("rb") as file:
+            if not file.read(100).startswith(b"<!doctype html>"):
+                raise BadInput(f"{out} holds something other than a report. Name another file.")
+
+
+def show(
+    experiment: Wanted,
+    batch: Annotated[
+        int | None, typer.Option(min=0, help="A batch's candidates and rulings.")
+    ] = None,
+    candidate: Annotated[
+        str | None,
+        typer.Option(help=f"A card and source. With --batch or --task, a name; else {HARNESS}"),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="ID", help="A trace: --candidate's, or the winner's.")
+    ] = None,
+    run: Run = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print an experiment or a study, a batch, a candidate, or a task's trace."""
+    from tthe.report import terminal
+
+    subject = _subject(experiment, run, overrides)
+    if task is not None:
+        document, text = terminal.show_task(subject, task, batch, candidate)
+    elif candidate is not None:
+        document, text = terminal.show_candidate(subject, batch, candidate)
+    elif batch is not None:
+        document, text = terminal.show_batch(subject, batch)
+    else:
+        document, text = (terminal.show_study if subject.is_study else terminal.show_run)(subject)
+    emit(as_json, document, lambda: text)
+
+
+def diff(
+    experiment: Wanted,
+    first: Annotated[str | None, typer.Argument(metavar="[A]", help=HARNESS)] = None,
+    second: Annotated[str | None, typer.Argument(metavar="[B]", help="The same.")] = None,
+    run: Run = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare harnesses: the seed with the final one, A with what it came from, or A with B."""
+    from tthe.evolution.chain import history, links
+    from tthe.evolution.diffs import harness_diff
+    from tthe.report.lineage import find_harness
+
+    subject = _subject(experiment, run, overrides)
+    store, name = subject.store, subject.sole_run()
+    chain, past = list(links(store, name)), history(store, name)
+    wanted = ["seed", "final"] if first is None else [first] if second is None else [first, second]
+    named = [find_harness(chain, past, item) for item in wanted]
+    before, after = named[0].harness if named[1:] else named[0].before, named[-1].harness
+    if before is None:
+        raise BadInput(f"`{first}` has no parent here. Name a second harness to compare it with.")
+    text = harness_diff(store, before, after)
+    if as_json or not text:
+        same = f"No line differs between {before[:12]} and {after[:12]}."
+        emit(as_json, {"before": before, "after": after, "diff": text}, lambda: same)
+        return
+    for line in printable(text).split("\n"):
+        typer.secho(line, fg=DIFF_COLOURS.get(line[:1]))

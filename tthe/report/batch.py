@@ -1,0 +1,188 @@
+"""One batch in full: its candidates, what each answered, and what the judge made of it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from string import ascii_uppercase
+
+from tthe.domains.evidence import FAILED, Signal
+from tthe.evolution.chain import Link
+from tthe.evolution.diffs import harness_diff
+from tthe.report.lineage import card_parts
+from tthe.scoring.labels import mean
+from tthe.scoring.score import current_scores
+from tthe.scoring.tables import GOLD_CHECKS, LABELS
+from tthe.store import tables
+from tthe.store.rows import Candidate, Evidence, Row, Solve, Verdict
+from tthe.values import as_text, head_and_tail
+
+SEED = "seed"
+GOLD_CHARACTERS = 2000
+
+
+class Cell(Row):
+    """One harness on one task."""
+
+    status: str
+    answer: str
+    trace: str
+    tokens: int
+    outcome: str | None
+    """A letter, which answers with the same outcome on this task share, or `failed`."""
+    shown: str
+    signals: list[Signal]
+    belief: float | None
+    """None where the judge did not rule on this outcome."""
+    score: float | None
+
+
+class TaskDetail(Row):
+    task_id: str
+    prompt: str
+    fields: str
+    gold: str | None
+    fault: str | None
+    letters: dict[str, str]
+    """By outcome key."""
+    cells: dict[str, Cell]
+    """By candidate, and for `seed`. A candidate that was not run has none."""
+
+
+class CandidateDetail(Candidate):
+    card_parts: list[tuple[str, str]]
+    diff: str
+    added: int
+    removed: int
+    standing: float | None
+    """The judge's beliefs, added up. None outside its pool."""
+    score: float | None
+
+
+class BatchDetail(Row):
+    batch: int
+    stale: bool
+    verdict: Verdict
+    candidates: list[CandidateDetail]
+    columns: list[str]
+    """Who has cells."""
+    tasks: list[TaskDetail]
+
+
+def changed_lines(diff: str, sign: str) -> list[str]:
+    return [line[1:] for line in diff.split("\n")[2:] if line.startswith(sign)]
+
+
+def batch_detail(link: Link) -> BatchDetail:
+    """A stale batch has no scores."""
+    partition = link.partition
+    verdict, rows = partition.one(tables.VERDICTS), partition.read(tables.CANDIDATES)
+    tasks = task_details(link)
+    harnesses = {row.name: row.harness for row in rows}
+    standings = {standing.name: standing.score for standing in verdict.standings}
+
+    def detail(row: Candidate) -> CandidateDetail:
+        before = harnesses.get(row.parent or "")
+        diff = harness_diff(partition.store, before, row.harness) if before and row.harness else ""
+        return CandidateDetail(
+            **vars(row),
+            card_parts=card_parts(row.card),
+            diff=diff,
+            added=len(changed_lines(diff, "+")),
+            removed=len(changed_lines(diff, "-")),
+            standing=standings.get(row.name),
+            score=mean(task.cells[row.name].score for task in tasks if row.name in task.cells),
+        )
+
+    return BatchDetail(
+        batch=link.batch,
+        stale=link.stale,
+        verdict=verdict,
+        candidates=list(map(detail, rows)),
+        columns=list(tasks[0].cells),
+        tasks=tasks,
+    )
+
+
+def task_details(link: Link) -> list[TaskDetail]:
+    partition = link.partition
+    scored = [] if link.stale else current_scores(partition) or []
+    scores = {
+        (row.candidate or SEED, row.task_id): row.gold_score
+        for row in scored
+        if row.kind in ("seed", "candidate")
+    }
+    gold = {row.task_id: row.gold for row in partition.read(LABELS)} if scored else {}
+    faults = {row.task_id: row.fault for row in partition.read(GOLD_CHECKS)} if scored else {}
+    beliefs = {
+        (ruling.task_id, item.outcome): item.belief
+        for ruling in partition.one(tables.VERDICTS).rulings
+        for item in (() if ruling.failure else ruling.beliefs)
+    }
+    signals = partition.read(tables.SIGNALS) + partition.read(tables.CANDIDATE_SIGNALS)
+    # The seed's answers have evidence only where the seed is also a candidate.
+    solves, evidence = _solves(link), {(row.harness, row.task_id): row for row in signals}
+
+    details = []
+    for task in partition.read(tables.BATCH_TASKS):
+        key, own = task.task_id, solves[task.task_id]
+        found = {name: evidence.get((solve.harness, key)) for name, solve in own.items()}
+        letters = _letters([row.outcome for row in found.values() if row])
+        ruled = {outcome: beliefs.get((key, outcome)) for outcome in letters}
+        label = as_text(json.loads(gold[key])) if key in gold else None
+        details.append(
+            TaskDetail(
+                **task.model_dump(include={"task_id", "prompt", "fields"}),
+                gold=label and head_and_tail(label, GOLD_CHARACTERS),
+                fault=faults.get(key),
+                letters=letters,
+                cells={
+                    name: _cell(solve, found[name], letters, ruled, scores.get((name, key)))
+                    for name, solve in own.items()
+                },
+            )
+        )
+    return details
+
+
+def _solves(link: Link) -> dict[str, dict[str, Solve]]:
+    """Task -> candidate -> solve."""
+    partition, by_harness = link.partition, dict[str, list[Solve]]()
+    for solve in partition.read(tables.TRACES) + partition.read(tables.CANDIDATE_TRACES):
+        by_harness.setdefault(solve.harness, []).append(solve)
+    columns = {SEED: partition.find(tables.SEED_TRACES) or []} | {
+        row.name: by_harness.get(row.harness or "", [])
+        for row in partition.read(tables.CANDIDATES)
+        if row.state != "unchanged"
+    }
+    result: dict[str, dict[str, Solve]] = {}
+    for name, solves in columns.items():
+        for solve in solves:
+            result.setdefault(solve.task_id, {})[name] = solve
+    return result
+
+
+def _letters(outcomes: Sequence[str]) -> dict[str, str]:
+    distinct = [outcome for outcome in dict.fromkeys(outcomes) if outcome != FAILED]
+    return {FAILED: FAILED} | {
+        outcome: f"{ascii_uppercase[number % 26]}{number // 26 or ''}"
+        for number, outcome in enumerate(distinct)
+    }
+
+
+def _cell(
+    solve: Solve,
+    evidence: Evidence | None,
+    letters: Mapping[str, str],
+    beliefs: Mapping[str, float | None],
+    score: float | None,
+) -> Cell:
+    return Cell(
+        status=solve.status,
+        answer=solve.answer,
+        trace=solve.trace,
+        tokens=sum(usage.tokens for usage in solve.usage),
+        outcome=letters[evidence.outcome] if evidence else None,
+        shown=evidence.shown if evidence else "",
+        signals=evidence.signals if evidence else [],
+        belief=beliefs[evidence.outcome] if evidence else None,
+        score=score,
+    )

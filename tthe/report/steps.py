@@ -1,0 +1,98 @@
+"""Traces and agents' conversations, in the form that the page's viewer shows."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from tthe.errors import CheckFailed
+from tthe.report.batch import BatchDetail
+from tthe.solving.trace import content_text
+from tthe.store.files import Blobs
+from tthe.store.store import Store
+from tthe.values import Json, as_text, head_and_tail
+
+TEXT_CHARACTERS = 40_000
+
+Parts = Iterable[tuple[str, str]]
+"""Each is a label and a text."""
+
+
+class Texts:
+    """A batch's traces repeat most of their paragraphs, so each is kept once, by number."""
+
+    def __init__(self) -> None:
+        self.paragraphs: dict[str, int] = {}
+        self.records: dict[str, Json] = {}
+        self.problems: list[str] = []
+
+    def add_batch(self, store: Store, batch: BatchDetail) -> None:
+        verdict, check = batch.verdict, batch.verdict.recheck
+        traces = [cell.trace for task in batch.tasks for cell in task.cells.values()]
+        traces += [solve.trace for solve in check.solves] if check else []
+        rulings = verdict.rulings + (check.rulings if check else [])
+        talks = [verdict.transcript, *(row.transcript for row in batch.candidates)]
+        talks += [key for ruling in rulings for key in ruling.transcripts]
+        for blobs, keys in ((store.traces, traces), (store.transcripts, talks)):
+            for key in dict.fromkeys(filter(None, keys)):
+                self.records[key] = self._record(blobs, key)
+
+    def _record(self, blobs: Blobs, key: str) -> Json:
+        try:
+            record = json.loads(blobs.get(key))
+        except CheckFailed as error:
+            self.problems.append(str(error))
+            return {"problem": "This record is missing from the store, or was edited."}
+        steps = _trace_steps(record) if "events" in record else _conversation_steps(record)
+        return {
+            "seconds": record.get("working_seconds"),
+            "steps": [
+                [kind, title, [[label, self._numbers(text)] for label, text in parts if text]]
+                for kind, title, parts in steps
+            ],
+        }
+
+    def _numbers(self, text: str) -> list[int]:
+        known, paragraphs = self.paragraphs, head_and_tail(text, TEXT_CHARACTERS).split("\n\n")
+        return [known.setdefault(paragraph, len(known)) for paragraph in paragraphs]
+
+
+def _trace_steps(trace: Json) -> Iterator[tuple[str, str, Parts]]:
+    for event in trace["events"]:
+        if event["kind"] == "llm":
+            title = "Model call" + ", continuing the one before" * ("earlier" in event)
+            yield "model", title, _call_parts(event)
+        elif event["kind"] == "tool":
+            given = [(name, as_text(value)) for name, value in event["arguments"].items()]
+            yield "tool", f"ctx.{event['name']}", [*given, ("result", _lines(event["result"]))]
+        else:
+            yield "log", "Log", [("text", event["text"])]
+    if trace["output"]:
+        yield "log", "Printed", [("text", trace["output"])]
+    if trace["status"] != "ok":
+        yield "failure", f"Failed: {trace['status']}", [("detail", trace["detail"])]
+
+
+def _call_parts(event: Json) -> Parts:
+    yield "system", event["system"]
+    yield "tools", ", ".join(tool["name"] for tool in event["tools"])
+    yield from ((item["role"], content_text(item["content"])) for item in event["messages"])
+    yield "reply", content_text(event["reply"])
+    if event["stop"] not in ("end", "tool_use"):
+        yield "stopped", f"{event['stop']} {event.get('detail', '')}"
+
+
+def _lines(result: Json) -> str:
+    if not isinstance(result, dict):
+        return as_text(result)
+    return "\n".join(f"{name}: {as_text(value)}" for name, value in result.items()) or "{}"
+
+
+def _conversation_steps(talk: Json) -> Iterator[tuple[str, str, Parts]]:
+    yield "log", "Instructions", [("system", talk["system"]), ("tools", ", ".join(talk["tools"]))]
+    for message in talk["messages"]:
+        own = message["role"] == "assistant"
+        text = content_text(message["content"])
+        yield (
+            ("model", "The agent", [("reply", text)])
+            if own
+            else ("tool", "To the agent", [("text", text)])
+        )

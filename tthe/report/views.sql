@@ -1,0 +1,71 @@
+-- The views of `tthe.results`. docs/store.md describes them.
+
+CREATE VIEW scores AS
+SELECT experiment, batch, kind, count(gold_score) AS tasks, avg(gold_score) AS score
+FROM gold_scores
+WHERE kind <> 'candidate'
+GROUP BY ALL
+ORDER BY ALL;
+
+CREATE VIEW beliefs AS
+SELECT experiment, batch, ruling.task_id, item.outcome, item.answer, item.belief, ruling.reason
+FROM judge_verdicts, unnest(rulings) AS r(ruling), unnest(ruling.beliefs) AS b(item)
+WHERE ruling.failure IS NULL
+ORDER BY ALL;
+
+CREATE VIEW answers AS
+WITH
+    solves AS (FROM traces UNION ALL FROM candidate_traces),
+    evidence AS (FROM proxy_signals UNION ALL FROM candidate_signals),
+    marks AS (
+        SELECT experiment, batch, candidate, task_id, gold_score
+        FROM gold_scores
+        WHERE kind = 'candidate'
+    ),
+    candidates AS (
+        SELECT experiment, batch, name AS candidate, state, harness
+        FROM candidate_harnesses
+        WHERE state <> 'unchanged'
+    )
+SELECT
+    experiment, batch, task_id, candidate, state, candidate = winner AS committed, harness,
+    status, solves.answer, outcome, belief, gold_score, trace
+FROM candidates
+JOIN committed_harness USING (experiment, batch)
+JOIN solves USING (experiment, batch, harness)
+JOIN evidence USING (experiment, batch, harness, task_id)
+LEFT JOIN beliefs USING (experiment, batch, task_id, outcome)
+LEFT JOIN marks USING (experiment, batch, candidate, task_id)
+ORDER BY ALL;
+
+CREATE VIEW signals AS
+SELECT experiment, batch, task_id, harness, item.name AS signal, item.passed, item.detail
+FROM (FROM proxy_signals UNION ALL FROM candidate_signals) AS e, unnest(e.signals) AS s(item)
+ORDER BY ALL;
+
+CREATE VIEW gates AS
+SELECT experiment, batch, c.name AS candidate, item.name AS gate, item.passed, item.detail
+FROM candidate_harnesses AS c, unnest(c.gates) AS g(item)
+ORDER BY ALL;
+
+-- A reply that several solves share counts once, in the first batch that used it.
+CREATE VIEW usage AS
+WITH spenders AS (
+    SELECT experiment, batch, usage FROM traces
+    UNION ALL SELECT experiment, batch, usage FROM proxy_signals
+    UNION ALL SELECT experiment, batch, usage FROM candidate_harnesses
+    UNION ALL SELECT experiment, batch, usage FROM candidate_traces
+    UNION ALL SELECT experiment, batch, usage FROM candidate_signals
+    UNION ALL SELECT experiment, batch, usage FROM judge_verdicts
+    UNION ALL SELECT experiment, batch, unnest(rulings).usage FROM judge_verdicts
+    UNION ALL SELECT experiment, batch, unnest(recheck.rulings).usage FROM judge_verdicts
+    UNION ALL SELECT experiment, batch, unnest(recheck.solves).usage FROM judge_verdicts
+)
+SELECT
+    experiment, min(batch) AS batch, item.role, item.key, item.input_tokens, item.output_tokens,
+    item.cache_read_tokens, item.cache_write_tokens,
+    item.input_tokens + item.output_tokens + item.cache_read_tokens + item.cache_write_tokens
+        AS tokens
+FROM spenders, unnest(spenders.usage) AS u(item)
+GROUP BY ALL
+ORDER BY ALL;
