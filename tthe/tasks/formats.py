@@ -93,11 +93,19 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
 
     try:
         with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            rows = (row for batch in file.iter_batches(64) for row in batch.to_pylist())
+            batches = file.iter_batches(_rows_at_a_time(file.metadata))
+            rows = (row for batch in batches for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
                 yield Row(f"row {number} of {path.name}", row)
     except pyarrow.ArrowException as error:
         raise BadInput(f"Cannot read {path} as Parquet: {error}") from None
+
+
+def _rows_at_a_time(metadata: Json) -> int:
+    """One LiveCodeBench row can hold hundreds of megabytes of hidden tests."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    widest = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
+    return max(1, min(64, 2**25 // (1 + widest)))
 
 
 def _suffix(path: Path) -> str:
