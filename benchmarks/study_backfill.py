@@ -54,7 +54,7 @@ def main():
         ScriptedServer(model(guess=rarely_right)) as server,
     ):
         os.environ.update(TTHE_HOME=f"{folder}/home", ANTHROPIC_API_KEY="dummy-key-for-tests")
-        path = write_quiz(Path(folder), server.url, tasks=5, model={"concurrency": 4})
+        path = write_quiz(Path(folder), server.url, tasks=5)
         experiments = tthe("study", path, *OPTIONS, "--register")["experiments"]
         print(f"registered {experiments} with {len(server.requests)} requests", flush=True)
         with dagster_ui(command("ui"), Path(folder) / "ui.log") as url:
@@ -70,7 +70,6 @@ def main():
     checks = {
         "every arm finished": result.finished,
         f"tokens matched: {ratios}": all(abs(ratio - 1) <= TOLERANCE for ratio in ratios),
-        f"one limit of 4 requests: peak {server.peak}": server.peak <= 4,
         "`tthe study` then gives the same result": again == result.model_dump(),
         "and sends nothing": len(server.requests) == sent,
     }

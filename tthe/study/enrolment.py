@@ -9,7 +9,7 @@ from tthe.registry import register, task_row
 from tthe.session import Notify, exclusive, open_session
 from tthe.store.store import Store
 from tthe.study.design import Design
-from tthe.study.plan import NO_DUTIES, Duties, write_duties, write_plan
+from tthe.study.plan import Duties, write_duties, write_plan
 from tthe.tasks.load import describe_columns, load_tasks, shuffled
 from tthe.tasks.types import Task
 
@@ -29,12 +29,13 @@ def enrol(design: Design, home: Home, notify: Notify) -> None:
             frozen=design.frozen,
             held_out=list(map(task_row, held_out)),
         )
+        only_evolve = Duties(controls=[], frozen=[], held_out=duties.held_out)
         # By group too, since an ablation may choose other tasks than the evolved arm's.
         barred = {_unit(task) for task in held_out}
         for run in runs:
             with open_session(run, home, notify) as session:
                 register(session, [t for t in load_tasks(session.domain) if _unit(t) not in barred])
-                own = duties if run in design.evolved else NO_DUTIES
+                own = duties if run in design.evolved else only_evolve
                 write_duties(session.store, run.name, own)
         write_plan(Store(home.store), design.plan)
     apart = f", {len(held_out)} of them held out" * bool(held_out)
