@@ -53,7 +53,7 @@ class CandidateDetail(Candidate):
     added: int
     removed: int
     standing: float | None
-    """The judge's beliefs, added up. None outside its pool."""
+    """The judge's beliefs, added up. None outside its pool, and where it made no ruling."""
     score: float | None
 
 
@@ -77,7 +77,7 @@ def batch_detail(link: Link) -> BatchDetail:
     verdict, rows = partition.one(tables.VERDICTS), partition.read(tables.CANDIDATES)
     tasks = task_details(link)
     harnesses = {row.name: row.harness for row in rows}
-    standings = {standing.name: standing.score for standing in verdict.standings}
+    standings = {row.name: row.score for row in verdict.standings if verdict.rulings}
 
     def detail(row: Candidate) -> CandidateDetail:
         before = harnesses.get(row.parent or "")

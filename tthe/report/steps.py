@@ -43,14 +43,13 @@ class Texts:
             return {"problem": "This record is missing from the store, or was edited."}
         steps = _trace_steps(record) if "events" in record else _conversation_steps(record)
         return {
-            "seconds": record.get("working_seconds"),
             "steps": [
-                [kind, title, [[label, self._numbers(text)] for label, text in parts if text]]
+                [kind, title, [[label, self.numbers(text)] for label, text in parts if text]]
                 for kind, title, parts in steps
             ],
         }
 
-    def _numbers(self, text: str) -> list[int]:
+    def numbers(self, text: str) -> list[int]:
         known, paragraphs = self.paragraphs, head_and_tail(text, TEXT_CHARACTERS).split("\n\n")
         return [known.setdefault(paragraph, len(known)) for paragraph in paragraphs]
 
@@ -83,7 +82,14 @@ def _call_parts(event: Json) -> Parts:
 def _lines(result: Json) -> str:
     if not isinstance(result, dict):
         return as_text(result)
-    return "\n".join(f"{name}: {as_text(value)}" for name, value in result.items()) or "{}"
+    return "\n".join(f"{name}:{_value(value)}" for name, value in result.items()) or "{}"
+
+
+def _value(value: Json) -> str:
+    """Rows get a line each."""
+    if isinstance(value, list) and value and isinstance(value[0], list | dict):
+        return "".join(f"\n  {as_text(row)}" for row in value)
+    return f" {as_text(value)}"
 
 
 def _conversation_steps(talk: Json) -> Iterator[tuple[str, str, Parts]]:

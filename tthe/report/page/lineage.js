@@ -1,7 +1,7 @@
 // The chain of commits and decisions, and one batch's tree of candidates.
 
-const NODE = { width: 196, height: 70, across: 244, down: 82 };
-const STATES = { valid: "", incumbent: "", unchanged: "warn", out: "bad", failed: "bad" };
+const NODE = { width: 208, height: 70, across: 256, down: 82 };
+const STATES = { out: "bad", failed: "bad" };
 
 const stateTag = (batch, candidate) => (candidate.name === batch.verdict.winner
   ? tag(candidate.parent ? "committed" : "stays", "won") : candidate.parent && tag(candidate.state, STATES[candidate.state]));
@@ -80,7 +80,7 @@ function treeView(run, batch) {
 
 function nodeLines(batch, candidate) {
   const edit = [candidate.stance || "the incoming harness", candidate.diff && `+${candidate.added} −${candidate.removed}`];
-  const result = [candidate.standing != null && `belief ${candidate.standing.toFixed(2)}`, candidate.score != null && `score ${percent(candidate.score)}`];
+  const result = [candidate.standing != null && `beliefs ${candidate.standing.toFixed(2)}`, candidate.score != null && `score ${percent(candidate.score)}`];
   return [h("div", {}, h("strong", {}, candidate.name), " ", stateTag(batch, candidate)), h("span", {}, present(edit).join(" · ")),
     h("span", {}, present(result).join(" · ") || candidate.reason.split(":")[0])];
 }

@@ -12,7 +12,7 @@ function scoresSection(run) {
   const cells = (name, { scores, gains }) =>
     [name, scores.seed?.tasks ?? 0, ...[...KINDS, "adjudicated"].map((kind) => bounded(scores[kind])), gained(gains.prequential)];
   return [
-    about("Bars are 90% intervals, wide because a batch is small. Only the prequential score tests the harness on new tasks: the transductive one was chosen on the batch that scores it."),
+    about("Bars are 90% intervals. Each batch has other tasks, so compare within a batch. Only the prequential score tests the harness on new tasks: the transductive one was chosen on the batch that scores it."),
     legend(KINDS),
     chart("Seed, prequential and transductive score of each batch. The table below has the figures.", (width) => drawScores(batches, width)),
     folded("The figures, with the adjudicated score and the paired gain", () =>
@@ -30,16 +30,17 @@ function drawScores(batches, width) {
   const every = Math.max(1, roundTicks(batches.length, Math.max(2, width / 70))[1]);
   const marks = batches.map((_, i) => i % every === 0 && words(x(i), bottom + 22, slot >= 70 ? `batch ${i}` : i));
   if (slot < 70) marks.push(words((left + width) / 2, bottom + 40, "batch"));
+  if (together) marks.push(batches.slice(1).map((_, i) => line(x(i + 0.5), 14, x(i + 0.5), bottom, "grid")));
   KINDS.forEach((kind, k) => {
     const y = together ? scale(0, 1, bottom, 14) : scale(0, 1, 130 * (k + 1), 130 * k + 32);
-    const shift = together ? (k - 1) * Math.min(20, slot / 4) : 0;
+    const shift = together ? (k - 1) * Math.min(64, slot / 4) : 0;
     const found = batches.map((batch, i) => ({ at: x(i) + shift, i, ...batch.scores[kind] })).filter((item) => item.mean != null);
     if (!together) marks.push(scoreAxis(y, left, width, [0, 0.5, 1]), datum(kind, kind, words(left, y(1) - 8, kind, "start", "label")));
     else if (k === 0) marks.push(scoreAxis(y, left, width));
-    marks.push(datum(kind, kind, svg("polyline", { class: "trend", points: found.map((item) => `${item.at},${y(item.mean)}`).join(" ") })));
     marks.push(found.map((item) =>
       datum(kind, `Batch ${item.i}, ${kind}: ${bounded(item)}`,
-        line(item.at, y(item.low), item.at, y(item.high), "whisker"), marker(kind, item.at, y(item.mean), together ? 1.15 : 0.6))));
+        line(item.at, y(item.low), item.at, y(item.high), "whisker"), marker(kind, item.at, y(item.mean), together ? 1.15 : 0.7),
+        slot >= 220 && words(item.at + 10, y(item.mean) + 4, `${Math.round(100 * item.mean)}%`, "start", "value"))));
   });
   return [bottom + (slot < 70 ? 46 : 30), marks];
 }
