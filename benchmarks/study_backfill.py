@@ -2,7 +2,7 @@
 
     python -m benchmarks.study_backfill
 
-It sends the request of the UI's "Launch backfill" button. The model is scripted.
+It launches the backfill through the GraphQL API that the UI uses. The model is scripted.
 """
 
 import os
