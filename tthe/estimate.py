@@ -9,7 +9,7 @@ from tthe.tasks.types import Task
 
 CHARACTERS_PER_TOKEN = 4
 SAMPLE = 20
-# Guesses at what cannot be known beforehand. docs/experiments.md states them.
+# Guesses at what cannot be known beforehand. docs/models.md states them.
 REPLY_TOKENS = 200
 AGENT_REPLY_TOKENS = 800
 AGENT_PROMPT_TOKENS = 2500
@@ -35,7 +35,7 @@ def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
     whole = prompt + fmean(len(domain.background(t)) for t in sample) / CHARACTERS_PER_TOKEN
     batches = -(-len(tasks) // search.batch_size)
     children = search.branches * search.rounds
-    rechecked = (batches - 1) * judge.recheck
+    rechecked = sum(min(judge.recheck, batch * search.batch_size) for batch in range(batches))
     solves = len(tasks) * (2 + children) + 2 * rechecked
     steps = SOLVE_CALLS_WITH_STATE if domain.stateful else SOLVE_CALLS
     trips = len(tasks) * (1 + children * NEW_ANSWERS) * (domain.describe(tasks[0], "") is not None)

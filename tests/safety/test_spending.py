@@ -3,6 +3,7 @@
 import pytest
 
 from tests.running import tthe
+from tthe.estimate import PROPOSER_TURNS, SOLVE_CALLS
 
 SHORT_REPLIES = ["model.max_tokens=100", "model.agent_max_tokens=500"]
 PRICES = ["budget.prices.input=2", "budget.prices.output=10"]
@@ -44,8 +45,10 @@ def test_a_dry_run_needs_no_key_and_is_of_the_right_size(trial, unbroken, monkey
     assert trial.server.requests == trial.files("experiments/*/*/*") == []
     # The scripted agents submit in their first turn, and real ones look around first.
     actual = unbroken.trial.server
-    print(estimate, len(actual.requests), tokens(actual), unbroken.result["tokens"])
-    assert 1 <= estimate["calls"] / len(actual.requests) <= 4
-    assert 1 <= estimate["tokens"] / tokens(actual) <= 10
+    calls = estimate["calls"] / len(actual.requests)
+    assert 1 <= calls <= PROPOSER_TURNS
+    assert 1 <= estimate["tokens"] / tokens(actual) / calls <= PROPOSER_TURNS
+    # Only the two tasks of the first batch can be rechecked, by two harnesses.
+    assert estimate["roles"]["solver"]["calls"] == SOLVE_CALLS * (4 * (2 + 4) + 2 * 2)
     for role, used in unbroken.result["tokens"].items():
         assert used <= estimate["roles"][role]["input_tokens"], role
