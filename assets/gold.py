@@ -1,4 +1,4 @@
-"""The only assets that see gold. No other asset lies downstream of them."""
+"""The assets that read gold. Nothing but a study's scores lies downstream of them."""
 
 from tthe.assets.observation import seed_traces
 from tthe.assets.selection import committed_harness

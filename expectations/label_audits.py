@@ -17,6 +17,7 @@ from tthe.scoring.tables import GOLD_CHECKS, LABELS
 from tthe.session import Session
 from tthe.store.store import Partition
 from tthe.store.tables import BEHIND_A_COMMIT, COMMITS, Table
+from tthe.study.plan import read_duties
 from tthe.tasks.types import Task
 from tthe.values import digest
 
@@ -77,6 +78,8 @@ def _task_facts(session: Session, partition: Partition) -> Iterator[dict[str, An
 
 def _orphans(session: Session) -> Iterator[dict[str, Any]]:
     hashes = {task.id: task.hash for tasks in stream_of(session) for task in tasks}
+    held_out = read_duties(session.store, session.experiment.name).held_out
+    hashes |= {row.task_id: row.task_hash for row in held_out}
     for task_id, labelled in read_labels(session).items():
         if hashes.get(task_id) != labelled.task.hash:
             problem = "its task was edited" if task_id in hashes else "no such task in the stream"

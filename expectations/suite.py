@@ -16,7 +16,7 @@ _turn = threading.Lock()
 class Check:
     name: str
     description: str
-    severity: Literal["blocking", "error", "warning"]
+    severity: Literal["blocking", "warning"]
 
 
 @dataclass(frozen=True)

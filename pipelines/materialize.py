@@ -25,14 +25,23 @@ def materialize(session: Session, committed: int) -> None:
     with open_instance(session.home) as instance:
         open_partitions(instance, session)
         recorded = instance.get_materialized_partitions(gold_scores.key)
+        failed = _last_failed(instance, name)
         for batch in range(count):
-            known = batch < committed and partition_key(name, batch) in recorded
-            if not (known and is_scored(session, batch)):
+            key = partition_key(name, batch)
+            known = batch < committed and key in recorded
+            if not known or key in failed or not is_scored(session, batch):
                 job = SCORE.name if known else EVOLVE.name
-                scoring_errors += _run(instance, session, job, batch)
+                scoring_errors += run_job(instance, session, job, batch)
     # Raised only now, since a fault in the labels must not stop evolution.
     if scoring_errors:
         raise scoring_errors[0]
+
+
+def _last_failed(instance: dg.DagsterInstance, experiment: str) -> set[str]:
+    """A label audit fails after the scores are written, so they do not show that all is well."""
+    runs = dg.RunsFilter(tags={"dagster/partition/experiment": experiment})
+    latest = instance.get_run_partition_data(runs)
+    return {run.partition for run in latest if run.status == dg.DagsterRunStatus.FAILURE}
 
 
 def open_partitions(instance: dg.DagsterInstance, session: Session) -> None:
@@ -46,7 +55,7 @@ def materialize_study_batch(
     """Unless nothing has changed since Dagster recorded it. Returns what stopped scoring."""
     key = partition_key(session.experiment.name, batch)
     if changed or key not in instance.get_materialized_partitions(arm_scores.key):
-        return _run(instance, session, STUDY.name, batch)
+        return run_job(instance, session, STUDY.name, batch)
     return []
 
 
@@ -55,7 +64,7 @@ def _job(name: str) -> dg.JobDefinition:
     return defs.resolve_job_def(name)
 
 
-def _run(
+def run_job(
     instance: dg.DagsterInstance, session: Session, job: str, batch: int
 ) -> Sequence[BaseException]:
     """Raises what stopped evolution, and returns what stopped scoring."""

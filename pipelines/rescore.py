@@ -26,13 +26,12 @@ def rescore(experiment: Experiment, notify: Notify) -> tuple[list[int], Summary]
 
 
 def _materialize(session: Session, batches: list[int]) -> None:
-    from tthe.assets.partitions import add_partitions
     from tthe.pipelines.definitions import SCORE
     from tthe.pipelines.instance import open_instance
-    from tthe.pipelines.materialize import _run
+    from tthe.pipelines.materialize import open_partitions, run_job
 
     with open_instance(session.home) as instance:
-        add_partitions(instance, session.experiment.name, len(stream_of(session)))
+        open_partitions(instance, session)
         for batch in batches:
-            for error in _run(instance, session, SCORE.name, batch):
+            for error in run_job(instance, session, SCORE.name, batch):
                 raise error

@@ -2,6 +2,8 @@
 
 from tthe.experiment import Experiment
 from tthe.home import Home
+from tthe.live.folders import has_task_rows
+from tthe.live.tables import read_arrivals
 from tthe.registry import register
 from tthe.running import get_ahead
 from tthe.scoring.summary import Summary, summarize
@@ -10,18 +12,18 @@ from tthe.tasks.load import describe_columns, load_tasks
 
 
 def run(experiment: Experiment, home: Home | None = None, notify: Notify = silent) -> Summary:
-    with (
-        open_session(experiment, home, notify) as session,
-        exclusive(session.home, experiment.name),
-    ):
-        tasks = load_tasks(session.domain)
-        session.prepare(tasks)
+    name = experiment.name
+    with open_session(experiment, home, notify) as session, exclusive(session.home, name):
+        inbox_only = read_arrivals(session.store, name) and not has_task_rows(session.domain)
+        tasks = [] if inbox_only else load_tasks(session.domain)
+        if tasks:
+            session.prepare(tasks)
         stream = register(session, tasks)
-        columns = describe_columns(session.domain)
-        notify(f"{experiment.name}: {len(tasks)} tasks in {len(stream)} batches. {columns}")
+        columns = "" if inbox_only else describe_columns(session.domain)
+        notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
         committed = get_ahead(session)
         # Imported late, so that the first batch's calls are on their way meanwhile.
         from tthe.pipelines.materialize import materialize
 
         materialize(session, committed)
-        return summarize(session.store, experiment.name)
+        return summarize(session.store, name)

@@ -32,7 +32,7 @@ def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
     for override in overrides:
-        table = merged(table, _override(override))
+        table = merged(table, parse_override(override))
     return build_experiment({"name": path.stem, **table}, path.resolve().parent, str(path))
 
 
@@ -92,7 +92,7 @@ def _keys(model: type[BaseModel]) -> Iterator[tuple[str, Any]]:
                 yield from ((f"{name}.{key}", inner) for key, inner in _keys(kind))
 
 
-def _override(assignment: str) -> Table:
+def parse_override(assignment: str) -> Table:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise BadInput(f"--set {assignment}: write it as section.key=value")

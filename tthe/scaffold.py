@@ -13,7 +13,7 @@ import tomlkit
 from tthe.domains import Domain, domain_class
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.experiment_file import Table, _override, build_experiment, merged
+from tthe.experiment_file import Table, build_experiment, merged, parse_override
 from tthe.sandboxes.choose import open_sandbox
 from tthe.tasks.load import describe_columns, load_tasks
 
@@ -84,7 +84,7 @@ def _configure(
     name = re.sub(r"[^A-Za-z0-9_]+", "-", folder.resolve().name).strip("-")[:100] or "experiment"
     chosen: Table = {"name": name, "harness": HARNESS}
     for override in overrides:
-        chosen = merged(chosen, _override(override))
+        chosen = merged(chosen, parse_override(override))
     experiment = build_experiment(merged(document.unwrap(), chosen), folder.resolve(), "init")
     _put(document, chosen, experiment.model_dump(mode="json"))
     return experiment

@@ -63,6 +63,6 @@ class Partition:
         return self.read(table)[0]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _decoded(partition: Partition, table: Table[R], name: str) -> list[R]:
     return table.decode(partition.revisions(table).get(name))
