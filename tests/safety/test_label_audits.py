@@ -97,5 +97,6 @@ def test_scores_of_another_harness_fail_the_run(finished, monkeypatch):
     with finished.editing_tasks() as rows:
         rows[0]["sql"] = "SELECT 4"
 
-    assert "transductive scores are not those of" in finished.run(code=1)["error"]
+    for _ in range(2):
+        assert "transductive scores are not those of" in finished.run(code=1)["error"]
     assert set(failed_checks(finished)) == {("scores_match_commit", 0)}
