@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from itertools import takewhile
 
 import dagster as dg
+from dagster._core.definitions.target import ExecutableDefinition
 
 from tthe.assets.partitions import add_partitions, partition_key
 from tthe.coordination import open_coordination
@@ -60,7 +61,7 @@ def answer() -> None:
     write_answers()
 
 
-def sensors(evolve: dg.JobDefinition, score: dg.JobDefinition) -> list[dg.SensorDefinition]:
+def sensors(evolve: ExecutableDefinition, score: ExecutableDefinition) -> list[dg.SensorDefinition]:
     @dg.sensor(jobs=[answer, evolve], minimum_interval_seconds=2, default_status=RUNNING)
     def inbox(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         """Has arriving tasks answered, and then evolves on their batches, one after the other."""
