@@ -11,7 +11,7 @@ from tthe.assets.partitions import add_partitions, partition_key
 from tthe.pipelines.definitions import EVOLVE, SCORE, STUDY, defs
 from tthe.pipelines.instance import COMMAND_LINE_TAG, fail_abandoned_runs, open_instance
 from tthe.registry import stream_of
-from tthe.running import is_scored
+from tthe.scoring.score import is_scored
 from tthe.session import Session
 
 GOLD_STEPS = {gold_labels.op.name, gold_scores.op.name, arm_scores.op.name}

@@ -3,8 +3,8 @@
 from tthe.evolution.chain import current_links
 from tthe.experiment import Experiment
 from tthe.registry import read_registration, refuse_changed_settings, stream_of
-from tthe.running import is_scored
 from tthe.scoring.labels import read_labels
+from tthe.scoring.score import is_scored
 from tthe.scoring.summary import Summary, summarize
 from tthe.session import Notify, Session, exclusive, open_session
 

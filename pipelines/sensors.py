@@ -21,8 +21,8 @@ from tthe.live.stream import answer_arrivals, has_work, unanswered_batches
 from tthe.live.tables import RECORDS, segments
 from tthe.live.unrecorded import in_service_settings
 from tthe.registry import read_registration, read_stream
-from tthe.running import is_scored
 from tthe.scoring.labels import read_labels
+from tthe.scoring.score import is_scored
 from tthe.session import open_session
 from tthe.store.store import Store
 from tthe.store.tables import SEED_TRACES

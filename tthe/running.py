@@ -3,13 +3,9 @@
 from collections.abc import Iterable
 
 from tthe.concurrency import spawn
-from tthe.errors import TtheError
 from tthe.evolution.chain import current_links
 from tthe.evolution.steps import EVOLUTION, Step
 from tthe.registry import stream_of
-from tthe.scoring.labels import labels_for
-from tthe.scoring.score import current_scores
-from tthe.scoring.tables import LABELS
 from tthe.session import Session
 
 
@@ -42,13 +38,3 @@ def skip(session: Session, steps: Iterable[Step], batch: int) -> None:
     """For steps whose tables an earlier run wrote."""
     for step in steps:
         session.once((step, batch), lambda: None)
-
-
-def is_scored(session: Session, batch: int) -> bool:
-    """Whether the batch's scores are those of its commit and of today's labels."""
-    partition = session.partition(batch)
-    try:
-        labels = labels_for(session, stream_of(session)[batch])
-    except TtheError:
-        return False
-    return partition.find(LABELS) == labels and current_scores(partition) is not None

@@ -2,7 +2,7 @@
 
 from tthe.concurrency import gather
 from tthe.domains.evidence import Signal
-from tthe.errors import CheckFailed
+from tthe.errors import CheckFailed, TtheError
 from tthe.evolution.chain import current_links
 from tthe.evolution.steps import batch_tasks
 from tthe.live.tables import SERVED
@@ -69,6 +69,16 @@ def current_scores(partition: Partition) -> list[Score] | None:
     return (
         rows if rows and (rows[0].commit_file, rows[0].labels_file) == _sources(partition) else None
     )
+
+
+def is_scored(session: Session, batch: int) -> bool:
+    """Whether the batch's scores are those of its commit and of today's labels."""
+    partition = session.partition(batch)
+    try:
+        labels = labels_for(session, stream_of(session)[batch])
+    except TtheError:
+        return False
+    return partition.find(LABELS) == labels and current_scores(partition) is not None
 
 
 def _sources(partition: Partition) -> tuple[str, str]:

@@ -9,8 +9,8 @@ from tthe.concurrency import settle, spawn
 from tthe.errors import TtheError
 from tthe.evolution.steps import EVOLUTION, solve_with_seed
 from tthe.registry import stream_of
-from tthe.running import is_scored, run_once, skip
-from tthe.scoring.score import score, take_labels
+from tthe.running import run_once, skip
+from tthe.scoring.score import is_scored, score, take_labels
 from tthe.session import Session
 from tthe.study.scores import is_compared, score_arms
 from tthe.study.steps import run_controls, run_frozen
