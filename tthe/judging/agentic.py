@@ -32,10 +32,12 @@ def judge_as_agent(session: Session, contest: Contest) -> Verdict:
         reason = head_and_tail(well_formed(reason), REASON_CHARACTERS)
         return {"winner": dossier.entry(winner).name, "reason": reason}
 
-    can_rerun = settings.evidence == "traces" and all(e.harness for e in contest.entries)
+    harnesses = all(entry.harness for entry in contest.entries)
+    can_rerun = harnesses and settings.evidence == "traces"
+    told = {"turns": settings.turns, "guide": session.domain.guide(contest.tasks[0])}
     brief = Brief(
         role="judge",
-        system=render("judging/prompts/agentic.md", turns=settings.turns),
+        system=render("judging/prompts/agentic.md", harnesses=harnesses, **told),
         opening=[dossier.overview()],
         tools=dossier.tools() + [AgentTool.of(rerun, slow=True)] * can_rerun,
         submit=AgentTool.of(submit_verdict, winner={"enum": [e.name for e in contest.entries]}),
