@@ -49,6 +49,7 @@ class Suite:
     def _run(self, facts: Facts) -> Sequence[Any]:
         import great_expectations as gx
         import pandas as pd
+        from great_expectations.expectations import core
 
         frame = pd.DataFrame(
             facts, columns=["subject", *(c.name for c in self.checks)], dtype=object
@@ -56,8 +57,8 @@ class Suite:
         batch = _definition().get_batch(batch_parameters={"dataframe": frame})
         expectations = [
             # An empty table would pass every check on values.
-            gx.expectations.ExpectTableRowCountToBeBetween(min_value=1),
-            *(gx.expectations.ExpectColumnValuesToBeNull(column=c.name) for c in self.checks),
+            core.ExpectTableRowCountToBeBetween(min_value=1),
+            *(core.ExpectColumnValuesToBeNull(column=c.name) for c in self.checks),
         ]
         suite = gx.ExpectationSuite(name="checks", expectations=expectations)
         return list(batch.validate(suite, result_format="COMPLETE").results)

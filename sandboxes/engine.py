@@ -144,7 +144,7 @@ class Engine:
     def _find(self, name: str) -> str | None:
         with outages(f"looking for the image {name}"):
             try:
-                return str(self.api.inspect_image(name)["Id"])
+                return str(self.api.inspect_image(name)["Id"])  # type: ignore[no-untyped-call]
             except ImageNotFound:
                 return None
             except APIError as error:

@@ -43,8 +43,8 @@ class _WardenProcess:
             # In its own session, out of the reach of the terminal's Ctrl-C.
             self._process = subprocess.Popen(
                 [str(python), *PYTHON_ARGUMENTS],
-                stdin=theirs,
-                stdout=theirs,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
                 stderr=subprocess.DEVNULL,
                 env=loader | python_variables(program),
                 cwd="/",

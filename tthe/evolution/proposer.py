@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tthe.agents.dossier import Dossier
 from tthe.agents.loop import AgentTool, Brief, Finish, run_agent
+from tthe.domains.base import Function
 from tthe.entries import Entry
 from tthe.evolution.gates import objection, static_gates
 from tthe.evolution.memory import Memory
@@ -82,7 +83,8 @@ def run_proposer(assignment: Assignment) -> Finish:
     dossier = assignment.dossier
     session, experiment = dossier.session, dossier.session.experiment
     copy = WorkingCopy(assignment)
-    editing = (copy.edit_harness, copy.write_harness, copy.read_harness, copy.check_harness)
+    editing: list[Function]
+    editing = [copy.edit_harness, copy.write_harness, copy.read_harness, copy.check_harness]
     guide = session.once(
         ("guide", assignment.batch), lambda: session.domain.guide(dossier.tasks[0])
     )
@@ -104,7 +106,7 @@ def run_proposer(assignment: Assignment) -> Finish:
                 search=experiment.search,
             ),
         ],
-        tools=[*dossier.tools(), *map(AgentTool.of, editing)],
+        tools=[*dossier.tools(), *(AgentTool.of(tool) for tool in editing)],
         submit=AgentTool.of(copy.submit_harness),
         turns=experiment.search.turns,
         place=f"batch{assignment.batch}/propose/{assignment.name}",

@@ -40,7 +40,7 @@ class Trace(BaseModel):
 def without_repeats(events: Sequence[Json]) -> list[Json]:
     """An agent loop sends its whole conversation each turn, which would make a trace quadratic."""
     result: list[Json] = []
-    opening, known = None, []
+    opening, known = None, list[Json]()
     for event in events:
         if event["kind"] != "llm":
             result.append(event)
