@@ -133,6 +133,8 @@ def test_a_study_leads_with_its_verdict_and_each_run_can_be_chosen(look, study):
     says(page, "#arms", result["verdict"], "2 of 2")
     for number, run in enumerate(result["runs"]):
         page.select_option("#run select", str(number))
+        page.wait_for_selector(SETTLED)
+        page.select_option("#matrix select", "0")
         tasks = [
             task["task_id"] for task in study.tthe("show", "--run", run, "--batch", 0)["tasks"]
         ]

@@ -11,6 +11,7 @@ from tthe.store.rows import Row
 from tthe.study.plan import EVOLVED, SEED
 from tthe.study.result import StudyResult
 
+RUN_NOTES = 6
 AGAINST_SEED = {
     "better": "Evolution did better than the seed harness",
     "worse": "Evolution did worse than the seed harness",
@@ -86,7 +87,9 @@ def run_conclusion(run: Overview) -> Conclusion:
 
 def study_conclusion(study: StudyResult, runs: Iterable[Overview]) -> Conclusion:
     arms = {arm.name: arm for arm in study.arms}
-    if study.verdict:
+    if study.verdict == study.control_verdict == "cannot tell yet":
+        headline = f"{AGAINST_SEED[study.verdict]}, or repeated sampling at equal cost."
+    elif study.verdict:
         control = [AGAINST_CONTROL[study.control_verdict]] if study.control_verdict else []
         headline = ". ".join([AGAINST_SEED[study.verdict], *control]) + "."
     elif not study.finished:
@@ -117,6 +120,8 @@ def study_conclusion(study: StudyResult, runs: Iterable[Overview]) -> Conclusion
         if run.experiment != study.study
         for note in (*_progress(run), *summary_notes(run))
     ]
+    if len(troubles) > RUN_NOTES:
+        troubles[RUN_NOTES:] = [f"{len(troubles) - RUN_NOTES} more notes are with their runs."]
     return Conclusion(
         headline=headline, sentences=study.summary, figures=figures, notes=study.notes + troubles
     )

@@ -5,16 +5,20 @@ is opened only when it is first looked at.
 """
 
 import base64
+import gc
 import gzip
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
 
 import jinja2
 
 from tthe import __version__
+from tthe.concurrency import spawn
 from tthe.evolution.chain import Link
 from tthe.report.batch import BatchDetail, batch_detail
 from tthe.report.conclusion import Conclusion, counted, run_conclusion, study_conclusion
@@ -36,8 +40,8 @@ SCRIPTS = (
     "diagnosis",
     "main",
 )
-TRACE_BYTES = 100_000_000
-"""Past this much, later batches keep their answers but not their steps, so that the page opens."""
+TRACE_BYTES = 300_000_000
+"""Before compression. Past it, batches keep their answers but no steps, so that the page opens."""
 SEARCHED_CHARACTERS = 300
 
 _USAGE = {"__all__": {"usage"}}
@@ -60,14 +64,17 @@ class _Packs:
     store: Store
     room: int
     """How many more bytes the traces may take."""
-    packed: dict[str, str] = field(default_factory=dict)
+    packed: dict[str, Future[str]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     untraced: int = 0
 
     def add(self, name: str, document: Json) -> int:
-        data = json.dumps(document, separators=(",", ":")).encode()
-        self.packed[name] = base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
-        return len(self.packed[name])
+        data = json.dumps(document, separators=(",", ":"), check_circular=False).encode()
+        # zlib lets go of the interpreter, so this runs beside the reading of the next batch.
+        self.packed[name] = spawn(
+            lambda: base64.b64encode(gzip.compress(data, 6, mtime=0)).decode()
+        )
+        return len(data)
 
     def add_run(self, number: int, run: Overview, chain: Sequence[Link]) -> None:
         index = []
@@ -107,6 +114,17 @@ class _Packs:
             )
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Reading a long run makes millions of objects and no cycles, so searching them is wasted."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_cycle_collection()
 def build_report(subject: Subject, traces: bool = True) -> Report:
     packs, runs = _Packs(subject.store, TRACE_BYTES * traces), []
     for number, name in enumerate(subject.runs):
@@ -128,7 +146,7 @@ def build_report(subject: Subject, traces: bool = True) -> Report:
         policy=_policy(style, script),
         style=style,
         script=script,
-        packs=packs.packed,
+        packs={name: pack.result() for name, pack in packs.packed.items()},
         version=__version__,
     )
     return Report(html, conclusion, warnings)

@@ -21,6 +21,7 @@ class Texts:
 
     def __init__(self) -> None:
         self.paragraphs: dict[str, int] = {}
+        self._texts: dict[str, list[int]] = {}
         self.records: dict[str, Json] = {}
         self.problems: list[str] = []
 
@@ -50,8 +51,10 @@ class Texts:
         }
 
     def numbers(self, text: str) -> list[int]:
-        known, paragraphs = self.paragraphs, head_and_tail(text, TEXT_CHARACTERS).split("\n\n")
-        return [known.setdefault(paragraph, len(known)) for paragraph in paragraphs]
+        if text not in self._texts:
+            known, own = self.paragraphs, head_and_tail(text, TEXT_CHARACTERS).split("\n\n")
+            self._texts[text] = [known.setdefault(paragraph, len(known)) for paragraph in own]
+        return self._texts[text]
 
 
 def _trace_steps(trace: Json) -> Iterator[tuple[str, str, Parts]]:

@@ -53,8 +53,9 @@ def find_subject(wanted: str | Path, url: str, overrides: Sequence[str] = ()) ->
     if Files(url).read("format.json") is None:
         raise BadInput(f"There is no store at {url}. Run an experiment first, or set TTHE_HOME.")
     store = Store(url)
-    found = settings and _named(store, settings.name, settings)
-    if found := found or (is_name and not overrides and _named(store, name, None)):
+    if settings and (found := _named(store, settings.name, settings)):
+        return found
+    if is_name and not overrides and (found := _named(store, name, None)):
         return found
     known = sorted({*registered_names(store), *store.files.names("studies")})
     raise BadInput(

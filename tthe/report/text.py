@@ -13,6 +13,7 @@ from tthe.store.rows import Ruling
 
 WIDTH = 100
 UNSOLVED_SHOWN = 20
+MARKS = {0.0: "wrong", 1.0: "right"}
 
 
 def wrapped(text: str, lead: str = "") -> str:
@@ -85,8 +86,8 @@ def _cost(cost: Cost) -> str:
 
 def cell_text(cell: Cell) -> str:
     belief = None if cell.belief is None else f"{cell.belief:.2f}"
-    mark = cell.score is not None and {0: "wrong", 1: "right"}.get(cell.score, percent(cell.score))
-    return " ".join(filter(None, [cell.outcome, belief, mark or None])) or "-"
+    mark = None if cell.score is None else MARKS.get(cell.score, percent(cell.score))
+    return " ".join(filter(None, [cell.outcome, belief, mark])) or "-"
 
 
 def batch_sections(batch: BatchDetail) -> Iterator[str]:

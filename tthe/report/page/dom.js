@@ -87,6 +87,11 @@ function paged(parent, items, make, size) {
   return more;
 }
 
+function pagedList(items, make, size) {
+  const holder = h("div", {});
+  return [holder, paged(holder, items, make, size)];
+}
+
 function choice(name, options, onchange, kind = null) {
   const select = h("select", { class: kind, "aria-label": name, onchange: () => onchange(select.value) });
   const offer = (items) => put(select, items.map(([value, text]) => h("option", { value }, text)));

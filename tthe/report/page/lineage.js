@@ -40,7 +40,7 @@ function lineageSection(run) {
   ];
   const events = [...run.batches.flatMap((batch) => [...decided(batch.batch), committed(batch)]), ...decided(run.batches.length)];
   return [
-    about("From the seed, ", short(run.seed_harness), ", to the harness in service, ", short(run.in_service), ".",
+    about("From the seed, ", short(run.seed_harness), ", to the harness in service, ", short(run.in_service), `, over ${run.batches.length === 1 ? "1 batch" : `${whole(run.batches.length)} batches`}.`,
       run.waiting && [" A newer one, ", short(run.waiting), ", waits for approval."]),
     table("Commits and decisions", ["Event", "Harness", "Proposals", "~Why"], events, "tall"),
     heading, perBatch(run, (batch) => treeView(run, batch)),
@@ -82,7 +82,7 @@ function nodeLines(batch, candidate) {
   const edit = [candidate.stance || "the incoming harness", candidate.diff && `+${candidate.added} −${candidate.removed}`];
   const result = [candidate.standing != null && `beliefs ${candidate.standing.toFixed(2)}`, candidate.score != null && `score ${percent(candidate.score)}`];
   return [h("div", {}, h("strong", {}, candidate.name), " ", stateTag(batch, candidate)), h("span", {}, present(edit).join(" · ")),
-    h("span", {}, present(result).join(" · ") || candidate.reason.split(":")[0])];
+    h("span", {}, present(result).join(" · ") || (candidate.state === "out" ? "gate " : "") + candidate.reason.split(":")[0])];
 }
 
 function candidateView(run, batch, candidate) {

@@ -6,7 +6,7 @@ function matrixSection(run) {
   const gold = run.graded ? " The percentage and the colour are the grade against gold." : " ✓ and ✗ are right and wrong against gold, which the judge never saw.";
   return [
     about("Within a row, equal letters are equal outcomes. The number is the judge's belief in that outcome, where it ruled.",
-      run.scored_tasks > 0 && gold, " Choose a cell to see its trace; arrow keys move between cells."),
+      run.scored_tasks ? gold : " Blue marks an outcome that differs from the incumbent's.", " Choose a cell to see its trace; arrow keys move between cells."),
     perBatch(run, (batch) => [batchWarnings(batch), matrixView(run, batch), rulingsView(run, batch)]),
   ];
 }
@@ -30,7 +30,7 @@ function cellButton(run, batch, task, name, first) {
   const said = present(`${name} on task ${task.task_id}`, status !== "ok" && status, outcome && `outcome ${outcome}`, belief != null && `belief ${belief.toFixed(2)}`, score != null && scoreWords(score)).join(", ");
   const shown = present(outcome && h("strong", {}, outcome), belief?.toFixed(2), mark).flatMap((part) => [part, " "]);
   return button(shown.length ? shown : status, () => openTrace(run, batch.batch, task.task_id, name),
-    { class: `cell ${scoreTone(score)}`, title: said, "aria-label": said, tabindex: first ? 0 : -1 });
+    { class: `cell ${scoreTone(score) || (outcome && outcome !== task.cells.incumbent.outcome ? "moved" : "")}`, title: said, "aria-label": said, tabindex: first ? 0 : -1 });
 }
 
 function moveFocus(event) {
@@ -45,10 +45,7 @@ function moveFocus(event) {
 
 function rulingsView(run, batch) {
   const { verdict } = batch, { recheck } = verdict;
-  const list = (rulings) => {
-    const holder = h("div", {});
-    return [holder, paged(holder, rulings, (ruling, i) => rulingView(run, batch, ruling, i), 10)];
-  };
+  const list = (rulings) => pagedList(rulings, (ruling, i) => rulingView(run, batch, ruling, i), 10);
   const solveLink = (solve) => recordLink(run, batch.batch, solve.trace,
     `${solve.harness === findCandidate(batch, recheck.challenger).harness ? recheck.challenger : "incumbent"} on ${solve.task_id}`);
   return [
@@ -67,12 +64,13 @@ function rulingView(run, batch, ruling, position) {
   const task = findTask(batch, ruling.task_id);
   const prompt = run.index.find(([, id]) => id === ruling.task_id)?.[2];
   const option = (item) => {
-    const score = task && Object.values(task.cells).find((cell) => cell.answer === item.answer && cell.score != null)?.score;
-    return h("div", { class: "option" }, h("div", {}, h("strong", {}, task?.letters[item.outcome]), ` ${item.belief.toFixed(2)} `, scoreTag(score)), answerBlock(item.answer));
+    const { score, shown } = Object.values(task?.cells ?? {}).find((cell) => cell.answer === item.answer && cell.outcome) ?? {};
+    return h("div", { class: "option" }, h("div", {}, h("strong", {}, task?.letters[item.outcome]), ` ${item.belief.toFixed(2)} `, scoreTag(score)),
+      h("div", { class: "pair" }, h("div", {}, answerBlock(item.answer)), shown && h("div", {}, block(shown))));
   };
   const summary = [h("strong", {}, `Task ${ruling.task_id} `), ruling.failure && tag(`judge failed: ${ruling.failure}`, "bad"), h("span", { class: "muted small" }, prompt)];
   return folded(summary, () => [
-    h("p", {}, ruling.reason), !ruling.failure && ruling.beliefs.map(option),
+    h("p", {}, ruling.reason), !ruling.failure && ruling.beliefs.toSorted((a, b) => b.belief - a.belief).map(option),
     row(ruling.transcripts.map((key, i) => recordLink(run, batch.batch, key, i ? "Asked again, in reverse order" : "The judge's conversation"))),
   ], { open: position < 2, kind: "panel policy" });
 }

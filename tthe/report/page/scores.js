@@ -35,7 +35,7 @@ function drawScores(batches, width) {
     const y = together ? scale(0, 1, bottom, 14) : scale(0, 1, 130 * (k + 1), 130 * k + 32);
     const shift = together ? (k - 1) * Math.min(64, slot / 4) : 0;
     const found = batches.map((batch, i) => ({ at: x(i) + shift, i, ...batch.scores[kind] })).filter((item) => item.mean != null);
-    if (!together) marks.push(scoreAxis(y, left, width, [0, 0.5, 1]), datum(kind, kind, words(left, y(1) - 8, kind, "start", "label")));
+    if (!together) marks.push(scoreAxis(y, left, width, [0, 0.5, 1]), datum(kind, kind, words(left, y(1) - 8, `${kind} (the line is the mean so far)`, "start", "label"), meanSoFar(found, y)));
     else if (k === 0) marks.push(scoreAxis(y, left, width));
     marks.push(found.map((item) =>
       datum(kind, `Batch ${item.i}, ${kind}: ${bounded(item)}`,
@@ -43,6 +43,12 @@ function drawScores(batches, width) {
         slot >= 220 && words(item.at + 10, y(item.mean) + 4, `${Math.round(100 * item.mean)}%`, "start", "value"))));
   });
   return [bottom + (slot < 70 ? 46 : 30), marks];
+}
+
+function meanSoFar(found, y) {
+  let total = 0, tasks = 0;
+  const places = found.map((item) => `${item.at},${y((total += item.mean * item.tasks) / (tasks += item.tasks))}`);
+  return svg("polyline", { class: "trend", points: places.join(" ") });
 }
 
 function runArms(run) {
@@ -63,7 +69,7 @@ function studyArms(study) {
     about(scored ? "Evolving arms are scored prequentially. Bars are 90% intervals, and tokens are summed over the finished runs. Compare arms by their paired differences below, not by whether bars overlap." : NO_SCORES),
     armsChart(study.arms),
     table("Arms", ["Arm", "~What it is", "#Score", "#Transductive", "#Tasks", "#N", "#Tokens", "#Runs done"], study.arms.map((arm) => [
-      h("strong", {}, arm.name), arm.description, bounded(arm.score == null ? null : { ...arm, mean: arm.score }), percent(arm.transductive),
+      h("strong", { class: "whole" }, arm.name), arm.description, bounded(arm.score == null ? null : { ...arm, mean: arm.score }), percent(arm.transductive),
       arm.tasks, arm.draws?.toFixed(1) ?? "–", whole(arm.tokens), `${arm.runs.filter((run) => run.finished).length} of ${arm.runs.length}`])),
     study.differences.length > 0 && [
       h("h3", {}, "Paired differences, in points"),
@@ -87,11 +93,11 @@ function armsChart(all) {
     const left = 44, right = width - 20, bottom = 250;
     const ticks = roundTicks(Math.max(10, ...arms.map((arm) => arm.tokens)), Math.max(3, width / 130));
     const x = scale(0, ticks.at(-1), left + 14, right), y = scale(0, 1, bottom, 18);
-    const places = placeLabels(arms.map((arm) => ({ x: x(arm.tokens), y: y(arm.score), width: 7.4 * arm.name.length })), width, bottom);
+    const places = placeLabels(arms.map((arm) => ({ x: x(arm.tokens), y: y(arm.score), width: 8 * arm.name.length })), width, bottom);
     return [bottom + 46, [
       scoreAxis(y, left, right), ticks.map((tick) => words(x(tick), bottom + 22, compact(tick))), words((left + right) / 2, bottom + 40, "tokens"),
       arms.map((arm, i) => datum(arm.kind, said[i], line(x(arm.tokens), y(arm.low), x(arm.tokens), y(arm.high), "whisker"), marker(arm.kind, x(arm.tokens), y(arm.score), 1.25))),
-      arms.map((arm, i) => datum(arm.kind, said[i], words(places[i].x, places[i].y + 4, arm.name, "start", "label"))),
+      arms.map((arm, i) => datum(arm.kind, said[i], words(places[i].x + places[i].width / 2, places[i].y + 4, arm.name, "middle", "label"))),
     ]];
   });
 }

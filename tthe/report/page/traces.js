@@ -54,12 +54,11 @@ async function stepsView(run, number, key) {
   if (problem) return warning(problem);
   if (!steps.length) return about("It called no model and no tool.");
   const text = (numbers) => numbers.map((n) => texts.paragraphs[n]).join("\n\n");
-  const list = h("div", {});
   const step = ([kind, title, parts], i) => folded(
     [h("strong", {}, `${i + 1}. ${title}`), h("span", { class: "muted" }, text(parts[0]?.[1] ?? []).slice(0, 160))],
     () => terms(parts.map(([label, numbers]) => [label, block(text(numbers))])),
     { open: kind === "model" || kind === "failure" || i === steps.length - 1, kind: `step ${kind}` });
-  return [list, paged(list, steps, step, 30)];
+  return pagedList(steps, step, 30);
 }
 
 function tracesSection(run) {
