@@ -111,7 +111,7 @@ def open_results(
 ) -> Results:
     """`experiment` is a TOML file or a name in the store; a study gives all of its runs.
 
-    `home` defaults to `$TTHE_HOME`, or else `./.tthe`. `store` is a URL that fsspec opens instead.
+    The store is the one in `home`, or at the fsspec URL `store`, or else where the commands look.
     """
     where = Home(Path(home).expanduser().resolve()) if home else Home.from_environment()
     return Results(find_subject(experiment, store or where.store))
