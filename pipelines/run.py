@@ -5,7 +5,7 @@ from tthe.home import Home
 from tthe.live.folders import has_task_rows
 from tthe.live.tables import read_arrivals
 from tthe.registry import register
-from tthe.running import get_ahead
+from tthe.running import await_first_traces, get_ahead
 from tthe.scoring.summary import Summary, summarize
 from tthe.session import Notify, exclusive, open_session, silent
 from tthe.tasks.load import describe_columns, load_tasks
@@ -22,7 +22,8 @@ def run(experiment: Experiment, home: Home | None = None, notify: Notify = silen
         columns = "" if inbox_only else describe_columns(session.domain)
         notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
         committed = get_ahead(session)
-        # Imported late, so that the first batch's calls are on their way meanwhile.
+        await_first_traces(session, committed)
+        # Imported late, while the first proposers are awaited.
         from tthe.pipelines.materialize import materialize
 
         materialize(session, committed)

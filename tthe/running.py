@@ -1,10 +1,12 @@
 """The parts of `tthe run` that need no Dagster."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from tthe.concurrency import spawn
+from tthe.errors import TtheError
 from tthe.evolution.chain import current_links
-from tthe.evolution.steps import EVOLUTION, Step
+from tthe.evolution.steps import EVOLUTION, Step, observe
 from tthe.registry import stream_of
 from tthe.session import Session
 
@@ -27,6 +29,15 @@ def get_ahead(session: Session) -> int:
 
     spawn(evolve)
     return committed
+
+
+def await_first_traces(session: Session, batch: int) -> None:
+    """Until then the processor is what a run waits for. Afterwards it is the model."""
+    if batch < len(stream_of(session)):
+        # The assets meet the same failure, and record it.
+        with suppress(TtheError):
+            for step in EVOLUTION[: EVOLUTION.index(observe) + 1]:
+                run_once(session, step, batch)
 
 
 def run_once(session: Session, step: Step, batch: int) -> None:

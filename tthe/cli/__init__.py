@@ -2,8 +2,9 @@
 
 import typer
 
-from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study
+from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study, worker
 from tthe.cli.common import reporting
+from tthe.interpreter import favour_waiting_threads
 
 COMMANDS = (
     run.demo,
@@ -15,6 +16,7 @@ COMMANDS = (
     answers.select,
     study.study,
     study.slice,
+    worker.worker,
     inspect.report,
     inspect.show,
     inspect.diff,
@@ -41,4 +43,5 @@ for command in COMMANDS:
 
 
 def main() -> None:
+    favour_waiting_threads()
     app()
