@@ -1,16 +1,22 @@
 """The Dagster instance that belongs to a home."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import yaml
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 
 from tthe.coordination import open_coordination
-from tthe.home import Home
+from tthe.errors import BadInput
+from tthe.experiment_file import merged
+from tthe.home import POSTGRES, REDIS, STORE, Cluster, Home
+from tthe.live.folders import write_whole
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
+CLUSTER_SETTINGS = SETTINGS.with_name("cluster.yaml")
 COMMAND_LINE_TAG = "tthe/command_line"
 
 
@@ -27,16 +33,31 @@ class HomeStorage(DagsterSqliteStorage):
         return cls.from_local(folder, inst_data)
 
 
+def require_cluster(home: Home) -> Cluster:
+    if home.cluster is None:
+        raise BadInput(f"A cluster needs ${STORE}, ${POSTGRES} and ${REDIS}.")
+    if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):
+        raise BadInput(f"${POSTGRES} and ${REDIS} name a cluster. Install tthe[cluster].")
+    return home.cluster
+
+
+def _settings(home: Home) -> dict[str, Any]:
+    settings: dict[str, Any] = yaml.safe_load(SETTINGS.read_text())
+    if home.cluster:
+        require_cluster(home)
+        return merged(settings, yaml.safe_load(CLUSTER_SETTINGS.read_text()))
+    return merged(settings, {"storage": {"custom": {"config": {"base_dir": str(home.dagster)}}}})
+
+
+def write_settings(home: Home) -> Path:
+    """For Dagster's own programs. Returns what they need as DAGSTER_HOME."""
+    write_whole(home.dagster / SETTINGS.name, yaml.safe_dump(_settings(home)))
+    return home.dagster
+
+
 def open_instance(home: Home) -> dg.DagsterInstance:
-    storage = {
-        "module": __name__,
-        "class": "HomeStorage",
-        "config": {"base_dir": str(home.dagster)},
-    }
     reference = InstanceRef.from_dir(
-        str(home.dagster),
-        config_dir=str(SETTINGS.parent),
-        overrides={"storage": {"custom": storage}},
+        str(home.dagster), config_dir=str(SETTINGS.parent), overrides=_settings(home)
     )
     # Two processes that create the history at once would trip over each other's tables.
     with open_coordination(home).lock("dagster instance"):

@@ -26,8 +26,16 @@ def register_study(design: Design, home: Home, notify: Notify = silent) -> None:
 
 
 def run_study(design: Design, home: Home, notify: Notify = silent) -> StudyResult:
-    enrol(design, home, notify)
-    launch(design.plan.experiments, home, design.base.study.parallel, notify)
+    if home.cluster:
+        from tthe.pipelines.instance import require_cluster
+
+        require_cluster(home)
+        from tthe.pipelines.cluster import run_on_workers
+
+        run_on_workers(design, home, notify)
+    else:
+        enrol(design, home, notify)
+        launch(design.plan.experiments, home, design.base.study.parallel, notify)
     return study_result(Store(home.store), design.plan.name)
 
 

@@ -156,6 +156,11 @@ class StudySettings(Section):
     parallel: int = Field(4, ge=1, le=64)
 
 
+class ClusterSettings(Section):
+    files: list[Located] = []
+    """Files and folders that workers need, beside those that other settings name."""
+
+
 class Experiment(Section):
     name: str = Field(pattern=NAME_PATTERN)
     domain: str
@@ -176,6 +181,7 @@ class Experiment(Section):
     environment: EnvironmentSettings = EnvironmentSettings()
     live: LiveSettings = LiveSettings()
     study: StudySettings = StudySettings()
+    cluster: ClusterSettings = ClusterSettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
 

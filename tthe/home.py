@@ -1,22 +1,38 @@
 """Where state lives."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from tthe.errors import BadInput
+
+STORE, POSTGRES, REDIS = "TTHE_STORE", "TTHE_POSTGRES", "TTHE_REDIS"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The servers that machines share. Their URLs may hold passwords, so nothing prints them."""
+
+    postgres: str = field(repr=False)
+    """Dagster's history, and the locks and running totals."""
+    redis: str = field(repr=False)
+    """The queue of runs."""
 
 
 @dataclass(frozen=True)
 class Home:
     root: Path
+    shared_store: str | None = None
+    cluster: Cluster | None = None
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(Path(os.environ.get("TTHE_HOME") or ".tthe").expanduser().resolve())
+        return cls(_path(os.environ.get("TTHE_HOME") or ".tthe"), _shared_store(), _cluster())
 
     @property
     def store(self) -> str:
         """The write-once store, as a path or URL that fsspec opens."""
-        return str(self.root / "store")
+        return self.shared_store or str(self.root / "store")
 
     @property
     def state(self) -> Path:
@@ -27,7 +43,42 @@ class Home:
     def dagster(self) -> Path:
         return self.root / "dagster"
 
+    @property
+    def inputs(self) -> Path:
+        """A worker's copies of experiments' files, gold included."""
+        return self.root / "inputs"
+
 
 def cache_folder() -> Path:
     """What can be rebuilt and is shared by all homes, such as task environments."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "tthe"
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+def _shared_store() -> str | None:
+    place = os.environ.get(STORE, "").strip()
+    if "://" not in place:
+        return str(_path(place)) if place else None
+    # This URL is printed, and kept in the history.
+    if "@" in place or "?" in place or not place.partition("://")[2].strip("/"):
+        raise BadInput(
+            f"${STORE} must read s3://bucket/folder. Credentials belong in AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY, and a server's address in AWS_ENDPOINT_URL."
+        )
+    return place
+
+
+def _cluster() -> Cluster | None:
+    given = {name: os.environ.get(name, "").strip() for name in (STORE, POSTGRES, REDIS)}
+    if not (given[POSTGRES] or given[REDIS]):
+        return None
+    if missing := [f"${name}" for name, value in given.items() if not value]:
+        raise BadInput(f"A cluster needs {' and '.join(missing)} as well.")
+    if not given[POSTGRES].startswith(("postgresql://", "postgres://")):
+        raise BadInput(f"${POSTGRES} must read postgresql://user:password@host:5432/database.")
+    if not given[REDIS].startswith(("redis://", "rediss://")):
+        raise BadInput(f"${REDIS} must read redis://:password@host:6379/0.")
+    return Cluster(given[POSTGRES], given[REDIS])

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from tthe.cluster.inputs import send_inputs
 from tthe.coordination import open_coordination
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
@@ -27,6 +28,7 @@ FREE_TO_CHANGE: dict[str, Any] = {
     "sandbox": True,
     "study": True,
     "live": True,
+    "cluster": True,
     # It decides what goes into service, and has no say in evolution.
     "commit": True,
     "model": {"base_url", "api_key_env", "retry_seconds", "concurrency", "recording", "grader"},
@@ -155,6 +157,8 @@ def register(session: Session, tasks: Sequence[Task]) -> Stream:
             [task for task in own if task.id not in known], session.experiment.search.batch_size
         )
         write_batches(store, name, len(kept), added)
+    if session.home.cluster:
+        send_inputs(session)
     _settings(store, name).add(wanted.model_dump_json(indent=1).encode())
     return session.once("stream", lambda: kept + added)
 

@@ -36,6 +36,8 @@ class Session:
     model: Gateway
     notify: Notify
     closing: ExitStack
+    registered: Experiment | None = None
+    """On a worker, `experiment` names its own copies of the files, and this the originals."""
     _made: dict[Any, Any] = field(default_factory=dict)
 
     def partition(self, batch: int) -> Partition:
@@ -59,7 +61,7 @@ class Session:
 
     def world(self, task: Task) -> str:
         """A hash of all that a tool's result on `task` depends on."""
-        settings = self.experiment
+        settings = self.registered or self.experiment
         around = (settings.domain, settings.options, settings.environment.model_dump())
         return self.once(
             ("world", task.hash), lambda: digest(task.hash, self.domain.fingerprint(task), around)
@@ -80,7 +82,10 @@ def exclusive(home: Home, experiment: str) -> AbstractContextManager[None]:
 
 @contextmanager
 def open_session(
-    experiment: Experiment, home: Home | None = None, notify: Notify = silent
+    experiment: Experiment,
+    home: Home | None = None,
+    notify: Notify = silent,
+    registered: Experiment | None = None,
 ) -> Iterator[Session]:
     home = home or Home.from_environment()
     store = Store(home.store)
@@ -90,4 +95,4 @@ def open_session(
         domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
         closing.callback(domain.close)
         model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
-        yield Session(experiment, home, store, domain, model, notify, closing)
+        yield Session(experiment, home, store, domain, model, notify, closing, registered)

@@ -1,17 +1,21 @@
 """Write-once files under a folder or a bucket."""
 
 import contextlib
+import io
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from tthe.concurrency import SingleFlight
 from tthe.errors import BadInput, CheckFailed, Outage
+from tthe.store.buckets import Memory, named_faults, options_for
 from tthe.values import Json, sha256
 
 FORMAT = 1
@@ -22,8 +26,14 @@ class Files:
 
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
-        self.fs, self.root = fsspec.url_to_fs(self.url)
+        try:
+            self.fs, self.root = fsspec.url_to_fs(self.url, **options_for(url))
+        except (ImportError, ValueError) as error:
+            advice = "Install tthe[cluster]" if options_for(url) else error
+            raise BadInput(f"Cannot open the store at {url}. {advice}.") from None
+        self.is_local = isinstance(self.fs, LocalFileSystem)
         self._flights: SingleFlight[bytes] = SingleFlight()
+        self._memory = Memory()
 
     def under(self, folder: str) -> "Files":
         return Files(self.locate(folder))
@@ -31,16 +41,27 @@ class Files:
     def locate(self, name: str) -> str:
         return f"{self.url}/{name}"
 
+    def own(self, *endings: str) -> None:
+        """Promise that nobody else writes below a folder whose path ends so. It is listed once."""
+        self._memory.owned = () if self.is_local else endings
+
     def read(self, name: str) -> bytes | None:
+        if (data := self._memory.contents.get(name)) is not None:
+            return data
         try:
-            return bytes(self.fs.cat_file(f"{self.root}/{name}"))
+            with self._faults():
+                return self._kept(name, bytes(self.fs.cat_file(f"{self.root}/{name}")))
         except FileNotFoundError:
             return None
 
     def names(self, folder: str) -> list[str]:
         """What `folder` holds, sorted, without files that are still being written."""
         try:
-            paths = self.fs.ls(f"{self.root}/{folder}", detail=False, refresh=True)
+            with self._faults():
+                if owner := self._memory.owner(folder):
+                    paths = self._memory.names(owner, folder, self._find)
+                else:
+                    paths = self.fs.ls(f"{self.root}/{folder}", detail=False, refresh=True)
         except FileNotFoundError:
             return []
         return sorted(
@@ -49,26 +70,68 @@ class Files:
 
     def write(self, name: str, data: bytes) -> bytes:
         """Returns what the name holds afterwards: `data`, unless another writer came first."""
+        if self.create(name, data):
+            return self._kept(name, data)
+        return self.read(name) or b""
+
+    def create(self, name: str, data: bytes) -> bool:
+        """False if the name is taken."""
+        if self.is_local:
+            return self._first(name, lambda path: _link_into(path, io.BytesIO(data)))
+        return self._first(name, lambda path: self.fs.pipe_file(path, data, mode="create"))
+
+    def has(self, name: str) -> bool:
+        with self._faults():
+            return bool(self.fs.exists(f"{self.root}/{name}"))
+
+    def upload(self, name: str, source: Path) -> None:
+        """As `create`, for a file of any size."""
+        if not self.is_local:
+            self._first(name, lambda path: self.fs.put_file(str(source), path, mode="create"))
+            return
+        with source.open("rb") as content:
+            self._first(name, lambda path: _link_into(path, content))
+
+    def download(self, name: str, target: Path) -> None:
         try:
-            self._create(f"{self.root}/{name}", data)
+            with self._faults():
+                self.fs.get_file(f"{self.root}/{name}", str(target))
+        except FileNotFoundError:
+            raise CheckFailed(f"{self.locate(name)} is missing.") from None
+
+    def discard(self, name: str) -> None:
+        """Only for a file that has just been written, and that nothing refers to."""
+        with self._faults():
+            self.fs.rm_file(f"{self.root}/{name}")
+
+    def _first(self, name: str, put: Callable[[str], object]) -> bool:
+        try:
+            with self._faults():
+                put(f"{self.root}/{name}")
         except FileExistsError:
-            return self.read(name) or b""
+            return False
+        except Outage:
+            # s3fs knows a refused conditional put only in the words of Amazon's own servers.
+            if self.has(name):
+                return False
+            raise
         except OSError as error:
+            if not self.is_local:
+                raise BadInput(f"The bucket of {self.url} does not exist. Create it.") from None
             raise Outage(f"Cannot write to the store at {self.url}: {error.strerror}.") from None
+        return True
+
+    def _find(self, folder: str) -> list[str]:
+        paths = self.fs.find(f"{self.root}/{folder}")
+        return [path.removeprefix(f"{self.root}/") for path in paths]
+
+    def _kept(self, name: str, data: bytes) -> bytes:
+        if not self.is_local:
+            self._memory.keep(name, data)
         return data
 
-    def _create(self, path: str, data: bytes) -> None:
-        if not isinstance(self.fs, LocalFileSystem):
-            self.fs.pipe_file(path, data, mode="create")
-            return
-        folder = Path(path).parent
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, prefix=".") as partial:
-            partial.write(data)
-            partial.flush()
-            os.fsync(partial.fileno())
-            # Unlike a rename, a link never replaces a file under its readers.
-            os.link(partial.name, path)
+    def _faults(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self.is_local else named_faults(self.url)
 
     def recall(self, kind: str, key: str, compute: Callable[[], Json]) -> Json:
         """The value recorded under `key`, which `compute` makes the first time."""
@@ -83,6 +146,17 @@ class Files:
             if error.doc.encode() != self.read(name):
                 raise
             raise CheckFailed(f"{self.locate(name)} is damaged. Delete it to redo it.") from None
+
+
+def _link_into(path: str, content: BinaryIO) -> None:
+    folder = Path(path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".") as partial:
+        shutil.copyfileobj(content, partial)
+        partial.flush()
+        os.fsync(partial.fileno())
+        # Unlike a rename, a link never replaces a file under its readers.
+        os.link(partial.name, path)
 
 
 class Blobs:
@@ -115,14 +189,21 @@ class Blobs:
 def open_files(url: str) -> Files:
     """The store at `url`, which is created if it is new."""
     files = Files(url)
-    marker = json.dumps({"format": FORMAT}).encode()
     found = None
     with contextlib.suppress(ValueError, KeyError, TypeError, NotADirectoryError):
-        found = json.loads(files.read("format.json") or files.write("format.json", marker))[
-            "format"
-        ]
+        found = json.loads(files.read("format.json") or _begin(files))["format"]
     if not isinstance(found, int):
         raise BadInput(f"{url} is not a tthe store: it has no readable format.json.")
     if found > FORMAT:
         raise BadInput(f"The store at {url} has format {found}, which needs a newer tthe.")
     return files
+
+
+def _begin(files: Files) -> bytes:
+    # Some servers take a conditional put and ignore its condition.
+    if not files.is_local and all(files.create(".write-once", b"probe") for _ in range(2)):
+        raise BadInput(
+            f"The server of {files.url} lets a file be replaced in spite of `If-None-Match`, so "
+            "two writers could disagree. Use one that has conditional writes."
+        )
+    return files.write("format.json", json.dumps({"format": FORMAT}).encode())

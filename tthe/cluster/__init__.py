@@ -1,0 +1,1 @@
+"""What machines share besides the store: locks, totals, and experiments' files."""
