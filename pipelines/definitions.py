@@ -6,14 +6,14 @@ import dagster as dg
 
 from tthe.assets import candidates, controls, gold, intake, observation, selection
 from tthe.assets.partitions import parse_key
+from tthe.cluster.sessions import open_registered
 from tthe.errors import TtheError
 from tthe.evolution.chain import links
 from tthe.home import Home
+from tthe.pipelines.endings import record_failures
 from tthe.pipelines.sensors import sensors
 from tthe.pipelines.staleness import mark_stale_batches
-from tthe.registry import read_registration
-from tthe.session import Session, exclusive, open_session
-from tthe.store.store import Store
+from tthe.session import Session
 
 ASSETS = [
     intake.batch_tasks,
@@ -43,18 +43,25 @@ SCORE = dg.define_asset_job(
 )
 
 
-@dg.resource(description="The registered experiment that the run's partition names.")
+@dg.resource(
+    description="The registered experiment that the run's partition names.",
+    required_resource_keys={"failures"},
+)
 def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
     assert context.run and context.log and context.instance
     name, _ = parse_key(context.run.tags["dagster/partition"])
-    home = Home.from_environment()
+    failed: dict[str, Exception] = context.resources.failures
     try:
-        experiment = read_registration(Store(home.store), name).experiment
-        with exclusive(home, name), open_session(experiment, home, context.log.info) as session:
+        with open_registered(name, Home.from_environment(), context.log.info) as session:
             yield session
             mark_stale_batches(context.instance, list(links(session.store, name)))
-    except TtheError as error:
-        raise dg.Failure(str(error), allow_retries=False) from error
+    except Exception as error:
+        failed["session"] = error
+        if isinstance(error, TtheError):
+            raise dg.Failure(str(error), allow_retries=False) from error
+        raise
+    finally:
+        record_failures(context.instance, context.run, failed)
 
 
 @dg.resource(description="The error of each step that failed, by asset.")

@@ -10,9 +10,9 @@ from typing import NoReturn
 from tthe.assets.partitions import add_partitions
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.home import Home
+from tthe.home import POSTGRES, REDIS, Home
 from tthe.live.folders import has_task_rows
-from tthe.pipelines.instance import SETTINGS, fail_abandoned_runs, open_instance
+from tthe.pipelines.instance import SETTINGS, fail_abandoned_runs, open_instance, write_settings
 from tthe.pipelines.sensors import WATCHED
 from tthe.registry import read_stream, register, registered_names
 from tthe.session import exclusive, open_session
@@ -42,7 +42,9 @@ def serve(home: Home, port: int | None, watched: Sequence[str] = ()) -> NoReturn
 
     With no port it is the daemon alone.
     """
-    (home.dagster / SETTINGS.name).write_bytes(SETTINGS.read_bytes())
+    if watched and home.cluster:
+        raise BadInput(f"Workers have no inbox. Unset ${POSTGRES} and ${REDIS} to watch one.")
+    write_settings(home)
     variables = {**os.environ, "TTHE_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
     variables[WATCHED] = " ".join(watched)
     # A shell's `&` leaves SIGINT ignored, and Dagster needs it to shut its services down.
