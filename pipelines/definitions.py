@@ -9,13 +9,16 @@ from tthe.assets.partitions import parse_key
 from tthe.cluster.sessions import open_registered
 from tthe.errors import TtheError
 from tthe.evolution.chain import links
+from tthe.expectations.validator import VALIDATOR
 from tthe.home import Home
 from tthe.pipelines.endings import record_failures
 from tthe.pipelines.sensors import sensors
 from tthe.pipelines.staleness import mark_stale_batches
+from tthe.registry import stream_of
+from tthe.running import start_evolving
 from tthe.session import Session
 
-ASSETS = [
+LOOP = [
     intake.batch_tasks,
     intake.incoming_harness,
     observation.traces,
@@ -23,10 +26,8 @@ ASSETS = [
     candidates.candidate_harnesses,
     selection.judge_verdicts,
     selection.committed_harness,
-    observation.seed_traces,
-    gold.gold_labels,
-    gold.gold_scores,
 ]
+ASSETS = [*LOOP, observation.seed_traces, gold.gold_labels, gold.gold_scores]
 
 STUDY_ASSETS = [controls.control_answers, controls.frozen_answers, controls.arm_scores]
 
@@ -49,10 +50,11 @@ SCORE = dg.define_asset_job(
 )
 def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
     assert context.run and context.log and context.instance
-    name, _ = parse_key(context.run.tags["dagster/partition"])
+    name, batch = parse_key(context.run.tags["dagster/partition"])
     failed: dict[str, Exception] = context.resources.failures
     try:
         with open_registered(name, Home.from_environment(), context.log.info) as session:
+            _get_ahead(context.instance, context.run, session, batch)
             yield session
             mark_stale_batches(context.instance, list(links(session.store, name)))
     except Exception as error:
@@ -62,6 +64,17 @@ def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
         raise
     finally:
         record_failures(context.instance, context.run, failed)
+
+
+def _get_ahead(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, session: Session, batch: int
+) -> None:
+    """A run of the whole loop starts its steps at once, as the command line does."""
+    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id or "")
+    loop = {asset.op.name for asset in LOOP}
+    if loop <= set(plan.step_keys_to_execute) and batch < len(stream_of(session)):
+        start_evolving(session, [batch])
+        VALIDATOR.start()
 
 
 @dg.resource(description="The error of each step that failed, by asset.")

@@ -14,6 +14,7 @@ from tthe.errors import BadInput
 from tthe.experiment_file import merged
 from tthe.home import POSTGRES, REDIS, STORE, Cluster, Home
 from tthe.live.folders import write_whole
+from tthe.pipelines.event_log import EventLog
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
 CLUSTER_SETTINGS = SETTINGS.with_name("cluster.yaml")
@@ -22,6 +23,10 @@ COMMAND_LINE_TAG = "tthe/command_line"
 
 class HomeStorage(DagsterSqliteStorage):
     """Lets a bare `dagster dev`, which has a temporary DAGSTER_HOME, show tthe's history."""
+
+    def __init__(self, base_dir: str, inst_data: Any = None) -> None:
+        super().__init__(base_dir, inst_data)
+        self._event_log_storage = EventLog(self._event_log_storage._base_dir)
 
     @classmethod
     def config_type(cls) -> Any:

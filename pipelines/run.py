@@ -1,5 +1,6 @@
 """Running or resuming an experiment's whole stream."""
 
+from tthe.expectations.validator import VALIDATOR
 from tthe.experiment import Experiment
 from tthe.home import Home
 from tthe.live.folders import has_task_rows
@@ -23,6 +24,8 @@ def run(experiment: Experiment, home: Home | None = None, notify: Notify = silen
         notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
         committed = get_ahead(session)
         await_first_traces(session, committed)
+        if committed < len(stream):
+            VALIDATOR.start()
         # Imported late, while the first proposers are awaited.
         from tthe.pipelines.materialize import materialize
 

@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from tthe.expectations.validator import VALIDATOR
 from tthe.home import Home
 from tthe.registry import read_registration
 from tthe.running import get_ahead
@@ -62,6 +63,7 @@ def launch(experiments: Sequence[str], home: Home, width: int, notify: Notify) -
                 going.append(_start(waiting.popleft(), home, notify, closing))
 
         fill()
+        VALIDATOR.start()
         # Imported late, so that the first batches' calls are on their way meanwhile.
         from tthe.pipelines.instance import open_instance
         from tthe.pipelines.materialize import materialize_study_batch, open_partitions

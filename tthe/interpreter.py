@@ -1,5 +1,6 @@
 """Interpreter settings for processes that tthe owns. A program that embeds tthe keeps its own."""
 
+import atexit
 import gc
 import sys
 
@@ -13,3 +14,5 @@ def favour_waiting_threads() -> None:
     """
     sys.setswitchinterval(0.0002)
     gc.set_threshold(100_000, 20, 20)
+    # Spares the last collection, which takes over a second and frees nothing that matters.
+    atexit.register(gc.freeze)

@@ -22,13 +22,17 @@ def get_ahead(session: Session) -> int:
     for batch in range(committed):
         skip(session, EVOLUTION, batch)
 
+    start_evolving(session, range(committed, len(stream_of(session))))
+    return committed
+
+
+def start_evolving(session: Session, batches: Iterable[int]) -> None:
     def evolve() -> None:
-        for batch in range(committed, len(stream_of(session))):
+        for batch in batches:
             for step in EVOLUTION:
                 run_once(session, step, batch)
 
     spawn(evolve)
-    return committed
 
 
 def await_first_traces(session: Session, batch: int) -> None:
