@@ -86,6 +86,7 @@ def cacheable_share(server: ScriptedServer) -> float:
 
 
 def main() -> None:
+    os.environ["ANTHROPIC_API_KEY"] = "dummy"
     settings = {key: json.loads(value) for key, value in (a.split("=") for a in sys.argv[1:])}
     scenario = Scenario(Path(os.environ["TTHE_REFERENCE_DATA"]).resolve() / "spider", **settings)
     with tempfile.TemporaryDirectory() as temporary, ScriptedServer(scenario.respond) as server:

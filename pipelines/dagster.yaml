@@ -28,3 +28,6 @@ compute_logs:
 
 telemetry:
   enabled: false
+
+nux:
+  enabled: false

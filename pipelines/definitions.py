@@ -11,6 +11,7 @@ from tthe.errors import TtheError
 from tthe.evolution.chain import links
 from tthe.expectations.validator import VALIDATOR
 from tthe.home import Home
+from tthe.interpreter import favour_waiting_threads
 from tthe.pipelines.endings import record_failures
 from tthe.pipelines.sensors import sensors
 from tthe.pipelines.staleness import mark_stale_batches
@@ -50,6 +51,7 @@ SCORE = dg.define_asset_job(
 )
 def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
     assert context.run and context.log and context.instance
+    favour_waiting_threads()
     name, batch = parse_key(context.run.tags["dagster/partition"])
     failed: dict[str, Exception] = context.resources.failures
     try:

@@ -54,5 +54,5 @@ def serve(home: Home, port: int | None, watched: Sequence[str] = ()) -> NoReturn
     program = with_ui if port else ["dagster._daemon", "run"]
     arguments = [sys.executable, "-m", *program, "--workspace", str(WORKSPACE)]
     # Otherwise the sensors' idle ticks would bury what the runs report.
-    arguments += ["--log-level", "warning"] * bool(watched)
+    arguments += ["--log-level", "warning"]
     os.execve(sys.executable, arguments, variables)

@@ -13,6 +13,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+RUNS = "{ runsOrError { ... on Runs { results { status startTime endTime tags { key value } } } } }"
 
 
 def free_port():
@@ -79,3 +80,25 @@ def browser_page(width=1500, height=950):
         )
         yield page
         browser.close()
+
+
+def click_backfill(page, url, job, partitions):
+    """Launches every partition as a user would, and returns the ended runs, oldest first."""
+    page.goto(f"{url}/locations/tthe/jobs/{job}")
+    page.get_by_role("button", name="Materialize all").click()
+    dialog = page.get_by_role("dialog")
+    for dimension in range(2):
+        dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+    dialog.get_by_text(f"{partitions} partitions").wait_for()
+    dialog.get_by_role("button", name="Launch backfill").click()
+    dialog.wait_for(state="hidden")
+    # An open page keeps the web server busy.
+    page.goto("about:blank")
+
+    def ended():
+        runs = graphql(url, RUNS)["runsOrError"]["results"]
+        time.sleep(1)
+        return len(runs) >= partitions and all(run["endTime"] for run in runs) and runs
+
+    runs = sorted(until(ended, seconds=900), key=lambda run: run["startTime"])
+    return [{**run, "tags": {t["key"]: t["value"] for t in run["tags"]}} for run in runs]
