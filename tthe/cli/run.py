@@ -25,7 +25,8 @@ DEMO = Path(__file__).parents[1] / "domains" / "sql" / "example"
 RECORDING = Path(__file__).parents[1] / "demo" / "recording.jsonl"
 RECORDED = (
     "The replies in this demo are recorded and model-written. Everything else runs for real: "
-    "the sandbox, the database, the gates, the judge's sums and the scoring."
+    "the sandbox, the database, the gates, the judge's sums and the scoring. "
+    "To see it all: tthe report demo --out demo.html"
 )
 MEANINGS = {
     "seed": "the harness that the experiment started from",
@@ -110,7 +111,7 @@ def summary_text(summary: "Summary") -> str:
     return "\n\n".join(
         [
             batches,
-            scores if kinds else "There are no usable labels, so there are no scores.",
+            scores if kinds else "No scores: no committed batch was scored against usable labels.",
             f"Tokens: {tokens or 'none'}\nCommitted harness: {summary.harness}",
         ]
     )
