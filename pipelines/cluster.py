@@ -9,13 +9,15 @@ from typing import cast
 import dagster as dg
 from dagster._core.definitions.reconstruct import ReconstructableRepository
 from dagster._core.launcher import LaunchRunContext
+from dagster_postgres.utils import DagsterPostgresException
+from sqlalchemy.exc import OperationalError
 
 from tthe.assets.controls import arm_scores
 from tthe.assets.partitions import add_partitions, parse_key, partition_key
 from tthe.coordination import open_coordination
 from tthe.errors import BadInput, Outage, Stopped, TtheError
 from tthe.evolution.chain import current_links
-from tthe.home import Home
+from tthe.home import POSTGRES, Home
 from tthe.pipelines import definitions
 from tthe.pipelines.endings import failures_of
 from tthe.pipelines.instance import open_instance
@@ -56,6 +58,8 @@ def run_on_workers(design: Design, home: Home, notify: Notify) -> None:
         except KeyboardInterrupt:
             dispatch.cancel()
             raise
+        except (DagsterPostgresException, OperationalError):
+            raise Outage(f"Lost the connection to ${POSTGRES}.") from None
 
 
 def _to_do(instance: dg.DagsterInstance, home: Home, name: str) -> deque[int]:

@@ -27,8 +27,8 @@ CELERY = {
     # A worker takes a run only when it has a free slot, and so keeps none from the others.
     "task_acks_late": True,
     "worker_prefetch_multiplier": 1,
-    # Each run gets a fresh fork: no lock, thread or user's module outlives it.
-    "worker_max_tasks_per_child": 1,
+    # A fresh process spends seconds on imports, and an old one holds tables that nobody reads.
+    "worker_max_tasks_per_child": 25,
     "worker_proc_alive_timeout": 60,
     # Dagster's history says how a run ended.
     "task_ignore_result": True,

@@ -37,7 +37,9 @@ def run_study(design: Design, home: Home, notify: Notify = silent) -> StudyResul
     else:
         enrol(design, home, notify)
         launch(design.plan.experiments, home, design.base.study.parallel, notify)
-    return study_result(Store(home.store), design.plan.name)
+    store = Store(home.store)
+    store.files.own(*(f"experiment={name}" for name in design.plan.experiments))
+    return study_result(store, design.plan.name)
 
 
 @dataclass(eq=False)

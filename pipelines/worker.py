@@ -1,17 +1,18 @@
 """A Celery worker that runs the partitions which Dagster's run launcher queues."""
 
+import gc
 import os
 import secrets
 import socket
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from importlib import import_module
 from typing import Any
 
 from celery import Task
 from dagster._serdes import unpack_value
 from dagster_celery.tasks import create_execute_job_task
 
+from tthe.cluster.inputs import forget_modules
 from tthe.coordination import open_coordination
 from tthe.errors import Outage
 from tthe.home import Home
@@ -21,19 +22,19 @@ from tthe.pipelines.launcher import QUEUE, ClusterLauncher, run_lock
 from tthe.session import Notify
 from tthe.store.store import Store
 
-PRELOADED = ("great_expectations", "anthropic", "openai", "s3fs")
-"""Imported once, before the forks, since each takes a second or more."""
-
 
 class HeldRun(Task):  # type: ignore[misc]
     """Holds the run's lock, by which others know that its worker lives."""
 
     def __call__(self, execute_job_args_packed: Any) -> Any:
         arguments: Any = unpack_value(execute_job_args_packed)
+        home = Home.from_environment()
         with ExitStack() as held:
+            held.callback(forget_modules, home)
+            held.callback(gc.collect)  # Only this closes the connections of Dagster's instance.
             try:
-                locks = open_coordination(Home.from_environment())
-                held.enter_context(locks.lock(run_lock(arguments.run_id), wait_seconds=2))
+                lock = open_coordination(home).lock(run_lock(arguments.run_id), wait_seconds=2)
+                held.enter_context(lock)
             except TimeoutError:
                 return None  # The broker has delivered it twice, and another worker has it.
             return self.run(execute_job_args_packed)
@@ -45,8 +46,6 @@ def work(home: Home, slots: int, ready: Notify) -> None:
     # In a process of its own, since a fork must inherit no connection and no thread's lock.
     with ProcessPoolExecutor(1) as apart:
         apart.submit(_check_servers, home).result()
-    for module in PRELOADED:
-        import_module(module)
     defs.get_repository_def().load_all_definitions()
     app = ClusterLauncher().celery
     create_execute_job_task(app, base=HeldRun)  # type: ignore[arg-type]

@@ -6,6 +6,7 @@ under their original absolute paths, so whatever one says about the place of ano
 
 import hashlib
 import os
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -98,6 +99,16 @@ def fetch_inputs(home: Home, store: Store, experiment: Experiment) -> Experiment
     options = domain_class(experiment.domain, folder).Options
     moved = map_paths(experiment, options, lambda path: _below(root, path))
     return moved.model_copy(update={"folder": folder})
+
+
+def forget_modules(home: Home) -> None:
+    """The next experiment may have other code under the same name."""
+    copies = f"{home.inputs}{os.sep}"
+    for name, module in list(sys.modules.items()):
+        spec = getattr(module, "__dict__", {}).get("__spec__")
+        if spec and copies in f"{spec.origin} {spec.submodule_search_locations}":
+            del sys.modules[name]
+    sys.path[:] = [folder for folder in sys.path if not folder.startswith(copies)]
 
 
 def _below(root: Path, path: Path) -> Path:

@@ -57,7 +57,7 @@ class Memory:
                 _enter(tree, name)
 
     def owner(self, path: str) -> str | None:
-        """The folder at or above `path` that only this process writes to, if there is one."""
+        """The folder at or above `path` that is listed only once, if there is one."""
         parts = (f"/{path}/".partition(f"/{end}/") for end in self.owned)
         return next(((above + end).strip("/") for above, end, _ in parts if end), None)
 

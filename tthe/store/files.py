@@ -42,7 +42,10 @@ class Files:
         return f"{self.url}/{name}"
 
     def own(self, *endings: str) -> None:
-        """Promise that nobody else writes below a folder whose path ends so. It is listed once."""
+        """Have a bucket list a folder whose path ends so only once, with all that is below it.
+
+        What others write there later goes unseen, so hold the lock on it or want a snapshot.
+        """
         self._memory.owned = () if self.is_local else endings
 
     def read(self, name: str) -> bytes | None:
