@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,9 +11,11 @@ from tests.running import tthe
 from tests.study.quiz import write_quiz
 from tthe.cluster.inputs import fetch_inputs, forget_modules, send_inputs
 from tthe.domains import BUILT_IN, domain_class
+from tthe.domains.repository.sources import packed
 from tthe.errors import BadInput, CheckFailed
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
+from tthe.observing import run_harness
 from tthe.scoring.labels import read_labels
 from tthe.session import open_session
 from tthe.store.store import Store
@@ -84,6 +87,33 @@ def test_a_large_database_keeps_its_key_and_is_stored_once_under_gold(folder, wo
     assert sorted(name.split("/")[:3] for name in stored) == [
         ["gold", "inputs", part] for part in ("files", "files", "manifests", "manifests")
     ]
+
+
+def test_a_harness_cannot_read_a_workers_copy_of_the_labels(folder, worker):
+    experiment, _ = sent(write_quiz(folder, URL))
+    here = fetched(worker, experiment)
+    assert "SELECT 1" in here.tasks.path.read_text()
+    source = f"""
+def solve(task, ctx):
+    try:
+        return open({str(here.tasks.path)!r}).read()
+    except OSError:
+        return "refused"
+"""
+    with open_session(here, worker, registered=experiment) as session:
+        harness, tasks = session.store.harnesses.put(source), load_tasks(session.domain)
+        assert run_harness(session, harness, tasks[0]).answer == "refused"
+
+
+def test_a_workers_clone_gives_the_same_source(folder, worker):
+    tthe("init", folder, "--domain", "repository")
+    clone, someone = folder / "project", ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"], ["gc", "-q"]):
+        subprocess.run(["git", "-C", clone, *someone, *arguments], check=True)
+    with open_session(load_experiment(folder)) as session:
+        send_inputs(session)
+    copy = Path(fetched(worker, session.experiment).options["repository"])
+    assert copy != clone and packed(copy, "", []) == packed(clone, "", [])
 
 
 def test_an_own_domain_travels_and_its_neighbours_stay(folder, worker, monkeypatch):
