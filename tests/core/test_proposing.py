@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.cases import sql
@@ -11,6 +13,7 @@ from tests.scripted.agents import (
     tool_results,
 )
 from tests.scripted.server import Ending, text_of, tool_call
+from tthe.concurrency import gather
 from tthe.evolution.embedding import embedded
 from tthe.store.tables import CANDIDATES
 from tthe.tasks.types import Task
@@ -205,3 +208,21 @@ def test_embedding_the_batch(source, found):
     result = embedded(source, "", TASKS, [ANSWER], "")
     assert found in result if found else result is None
     assert embedded(source, source, TASKS, [ANSWER], "") is None
+
+
+def test_branches_can_be_checked_at_once():
+    """CPython 3.11's parser fails if a finalizer lets another thread parse meanwhile."""
+
+    class Litter:
+        def __del__(self):
+            time.sleep(0.001)
+
+    def check(depth):
+        for _ in range(10):
+            litter = Litter()
+            litter.cycle = litter
+            del litter
+            source = f"x = {'[' * depth}{'[1],' * 2000}{']' * depth}"
+            assert embedded(source, "", TASKS, [], "") is None
+
+    gather(check, range(1, 5))

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from tthe.domains.python_code import parse
 from tthe.tasks.types import Task
 
 Run = tuple[str, ...]
@@ -64,7 +65,7 @@ class _Source:
     def __init__(self, source: str) -> None:
         self._text = source
         try:
-            self._nodes = list(ast.walk(ast.parse(source)))
+            self._nodes = list(ast.walk(parse(source)))
         except SyntaxError:
             self._nodes = []
         self._constants = [n.value for n in self._nodes if isinstance(n, ast.Constant)]

@@ -22,6 +22,9 @@ CHANGES = "changes_something"
 """Only marks a candidate. Failing any other gate puts it out."""
 GATES = (LOADS, CONTRACT, TERMINATES, CRASHES, GENERAL, CHANGES)
 
+# Not `catch_warnings`, which threads cannot share.
+warnings.filterwarnings("ignore", module="harness$")
+
 
 def _gate(name: str, problem: str | None) -> Gate:
     return Gate(name=name, passed=problem is None, detail=problem or "")
@@ -37,9 +40,8 @@ def form_gates(source: str) -> list[Gate]:
     if len(source) > SOURCE_CHARACTERS:
         return [_gate(LOADS, f"a harness may have {SOURCE_CHARACTERS:,} characters")]
     try:
-        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-            compile(source, "harness.py", "exec", dont_inherit=True)
-            names = symtable.symtable(source, "harness.py", "exec").get_identifiers()
+        compile(source, "harness.py", "exec", dont_inherit=True)
+        names = symtable.symtable(source, "harness.py", "exec").get_identifiers()
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return [_gate(LOADS, f"{type(error).__name__}: {error}")]
     missing = None if "solve" in names else "it defines no `solve(task, ctx)`"
