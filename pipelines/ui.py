@@ -10,7 +10,7 @@ from typing import NoReturn
 from tthe.assets.partitions import add_partitions
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.home import POSTGRES, REDIS, Home
+from tthe.home import Home
 from tthe.live.folders import has_task_rows
 from tthe.pipelines.instance import SETTINGS, fail_abandoned_runs, open_instance, write_settings
 from tthe.pipelines.sensors import WATCHED
@@ -42,8 +42,6 @@ def serve(home: Home, port: int | None, watched: Sequence[str] = ()) -> NoReturn
 
     With no port it is the daemon alone.
     """
-    if watched and home.cluster:
-        raise BadInput(f"Workers have no inbox. Unset ${POSTGRES} and ${REDIS} to watch one.")
     write_settings(home)
     variables = {**os.environ, "TTHE_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
     variables[WATCHED] = " ".join(watched)

@@ -6,7 +6,7 @@ import dagster as dg
 
 from tthe.errors import BadInput, Stopped
 from tthe.experiment import Experiment
-from tthe.home import Home
+from tthe.home import POSTGRES, REDIS, Home
 from tthe.live.stream import make_folders
 from tthe.live.unrecorded import in_service_settings
 from tthe.pipelines.instance import open_instance
@@ -18,6 +18,8 @@ UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANC
 
 
 def prepare_watch(experiments: Sequence[Experiment], home: Home, notify: Notify) -> None:
+    if home.cluster:
+        raise BadInput(f"Workers have no inbox. Unset ${POSTGRES} and ${REDIS} to watch one.")
     for what in ("name", "inbox"):
         if len({getattr(experiment, what) for experiment in experiments}) < len(experiments):
             raise BadInput(f"Two of these experiments have the same {what}.")

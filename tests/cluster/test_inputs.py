@@ -70,7 +70,7 @@ def names(folder):
 @pytest.mark.parametrize("domain", sorted(BUILT_IN.keys() - {"repository"}))
 def test_a_worker_has_the_same_tasks_keys_and_labels(folder, worker, domain):
     tthe("init", folder, "--domain", domain)
-    experiment, seen = sent(folder, *["cluster.files=office.json"] * (domain == "tools"))
+    experiment, seen = sent(folder)
     shutil.rmtree(folder)
     with open_session(fetched(worker, experiment), worker, registered=experiment) as session:
         assert view(session) == seen

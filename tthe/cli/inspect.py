@@ -23,7 +23,11 @@ def _subject(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
     from tthe.home import Home
     from tthe.report.subject import find_subject
 
-    return find_subject(wanted, Home.from_environment().store, overrides or ()).narrowed(run)
+    subject = find_subject(wanted, Home.from_environment().store, overrides or ()).narrowed(run)
+    # A command shows one moment, so a bucket need list nothing twice.
+    folders = (f"experiment{mark}{name}" for name in subject.runs for mark in ("=", "s/"))
+    subject.store.files.own(*folders)
+    return subject
 
 
 def report(

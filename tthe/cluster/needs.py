@@ -58,7 +58,7 @@ def needed_files(domain: Domain, home: Home) -> list[Path]:
     if missing := [path for path in experiment.cluster.files if not path.exists()]:
         raise BadInput(f"`cluster.files`: {missing[0]} does not exist.")
     found: set[Path] = set()
-    for place in [*named, *_modules(domain)]:
+    for place in [*named, *domain.files(), *_modules(domain)]:
         is_clone = str(place) in experiment.options.values() and (place / ".git").is_dir()
         paths = _clone(place, home) if is_clone else _tree(place, home)
         found.update(islice(paths, MOST_FILES + 1))

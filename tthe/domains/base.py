@@ -73,6 +73,10 @@ class Domain:
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Check or build what these tasks need, before any model call is paid for."""
 
+    def files(self) -> Sequence[Path]:
+        """What the loaded tasks need and no setting names, for a cluster's workers."""
+        return ()
+
     def fingerprint(self, task: Task) -> Json:
         """Changes when what the tools see does, so that recorded results are not reused."""
         return self.experiment.name

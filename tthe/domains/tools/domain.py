@@ -58,6 +58,9 @@ class ToolsDomain(Domain):
     def prepare(self, tasks: Sequence[Task]) -> None:
         self.suite.prepare(tasks)
 
+    def files(self) -> Sequence[Path]:
+        return self.suite.files()
+
     def fingerprint(self, task: Task) -> Json:
         return self.suite.fingerprint(task)
 

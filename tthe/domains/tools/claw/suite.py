@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from tthe.domains.tools.answer import Action, as_text
 from tthe.domains.tools.claw.checkout import Checkout
@@ -54,6 +55,9 @@ class ClawSuite:
     def close(self) -> None:
         if self._engine:
             self._engine.close()
+
+    def files(self) -> list[Path]:
+        return [self.checkout.root]
 
     def fingerprint(self, task: Task) -> Json:
         return digest(self._files(task), self.definition(task.id).model_dump())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
@@ -72,6 +73,9 @@ class OfficeSuite:
 
     def close(self) -> None:
         """Nor do they hold anything open."""
+
+    def files(self) -> list[Path]:
+        return [(self._settings.path.parent / name).resolve() for name in self._files]
 
     def fingerprint(self, task: Task) -> Json:
         return task.fields[STATE_HASH]
