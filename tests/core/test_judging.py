@@ -183,7 +183,7 @@ def test_a_recheck_leaves_out_the_tasks_that_proposers_were_told_of(shop):
         )
         return submit(late if "Task q0" in opening(request) else source.replace("LIMIT 0", ""))
 
-    path, _ = shop({"proposer": proposer, **{"adjudicator": lambda r: rule(r, _is_whole)}})
+    path, _ = shop({"proposer": proposer, "adjudicator": lambda r: rule(r, _is_whole)})
     evolve(path)
     assert [ruling.task_id for ruling in partition(0).one(VERDICTS).rulings] == ["q1"]
     assert partition(1).one(VERDICTS).recheck.task_ids == ["q0"]
