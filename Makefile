@@ -31,5 +31,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	touch $@
 
 $(VENV)/.developer: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --compile-bytecode --editable '.[dev,swebench]'
+	$(INSTALL) --compile-bytecode --editable '.[cluster,dev,swebench]'
 	touch $@
