@@ -1,6 +1,8 @@
 """Times the whole `tthe run` process on the scenario, against its critical path.
 
-TTHE_REFERENCE_DATA=... python -m benchmarks.critical_path [tasks=500 batch_size=50 branches=8 turns=4]
+    TTHE_REFERENCE_DATA=... python -m benchmarks.critical_path [KEY=VALUE ...]
+
+The keys are the fields of `Scenario`, such as tasks=500.
 """
 
 import json
@@ -102,9 +104,7 @@ def main() -> None:
     repeats = len(sent) - len(set(spelled(sent)))
     print(f"wall time {cold.seconds:.1f} s; the paper's code takes {PAPER_SECONDS} s on 50 tasks")
     print(f"critical path {whole:.1f} s: ratio {cold.seconds / whole:.2f}")
-    print(
-        f"  without the {reversals} reversed rulings {shortest:.1f} s: {cold.seconds / shortest:.2f}"
-    )
+    print(f"  less {reversals} reversed rulings {shortest:.1f} s: {cold.seconds / shortest:.2f}")
     print(f"first commit at {cold.commits[0]:.1f} s, last at {cold.commits[-1]:.1f} s")
     print(f"per batch {fmean(gaps):.1f} s; the first four {fmean(gaps[:4]):.1f} s", end="")
     print(f", the last four {fmean(gaps[-4:]):.1f} s; peak memory {cold.megabytes:.0f} MB")
