@@ -7,6 +7,7 @@ from tthe.scoring.labels import read_labels
 from tthe.scoring.score import is_scored
 from tthe.scoring.summary import Summary, summarize
 from tthe.session import Notify, Session, exclusive, open_session
+from tthe.store.tables import SEED_TRACES
 
 
 def rescore(experiment: Experiment, notify: Notify) -> tuple[list[int], Summary]:
@@ -19,7 +20,10 @@ def rescore(experiment: Experiment, notify: Notify) -> tuple[list[int], Summary]
         if strays:
             notify(f"{len(strays)} labels match no task that was run: {', '.join(strays[:5])}.")
         committed = range(len(current_links(session.store, name)))
-        batches = [batch for batch in committed if not is_scored(session, batch)]
+        whole = [batch for batch in committed if session.partition(batch).file(SEED_TRACES)]
+        if len(whole) < len(committed):
+            notify("The seed harness has yet to answer some batches. `tthe run` scores those.")
+        batches = [batch for batch in whole if not is_scored(session, batch)]
         if batches:
             _materialize(session, batches)
         return batches, summarize(session.store, name)

@@ -8,12 +8,24 @@ from tthe.errors import CheckFailed
 from tthe.evolution.chain import Link, decision_files, decisions, links
 from tthe.evolution.steps import batch_tasks, entries_of
 from tthe.live.tables import SERVED
-from tthe.registry import Stream, read_registration, read_stream
+from tthe.registry import Stream, read_registration, read_stream, registered_names
 from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES
 from tthe.store import tables
 from tthe.store.rows import Decision
 from tthe.store.store import Store
+from tthe.study.plan import find_plan
 from tthe.values import canonical
+
+
+def audit_all(store: Store, name: str) -> tuple[int, list[str]]:
+    """A study's runs, and any plain run of the same name."""
+    plan = find_plan(store, name)
+    if plan is None:
+        return audit(store, name)
+    known = registered_names(store)
+    runs = {run: audit(store, run) for run in (*plan.experiments, *{name}.intersection(known))}
+    problems = [f"{run}: {problem}" for run, (_, found) in runs.items() for problem in found]
+    return sum(count for count, _ in runs.values()), problems
 
 
 def audit(store: Store, name: str) -> tuple[int, list[str]]:

@@ -57,3 +57,13 @@ def off_the_clock() -> Iterator[None]:
     clock = _current.get()
     with clock.paused() if clock else nullcontext():
         yield
+
+
+@contextmanager
+def a_turn_at(slots: threading.Semaphore) -> Iterator[None]:
+    with off_the_clock():
+        slots.acquire()
+    try:
+        yield
+    finally:
+        slots.release()

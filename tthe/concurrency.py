@@ -1,14 +1,18 @@
 """Running work side by side. Nearly all of it waits on a model or a guest, so threads do."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Generic, TypeVar
 
+from tthe.clock import off_the_clock
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 WIDTH = 128
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def settle(future: Future[R], work: Callable[[], R]) -> None:
@@ -67,4 +71,6 @@ class SingleFlight(Generic[R]):
             settle(mine, work)
             with self._lock:
                 del self._flying[key]
-        return future.result()
+        # Another caller's work, or its place in a queue, is not this solve's doing.
+        with off_the_clock():
+            return future.result()

@@ -59,13 +59,14 @@ def run_harness(session: Session, harness: str, task: Task, draw: int = 0) -> So
     experiment, domain, store = session.experiment, session.domain, session.store
 
     def run() -> Json:
-        recording = {} if domain.stateful else {"use_tool": partial(session.recorded_call, task)}
-        trace = solve(domain, session.model, store.harnesses.get(harness), task, draw, **recording)
+        recorded = {} if domain.stateful else {"use_tool": partial(session.recorded_call, task)}
+        trace = solve(domain, session.model, store.harnesses.get(harness), task, draw, **recorded)
         kept = trace.model_dump(include={"harness", "task_id", "status", "answer", "usage"})
         return {**kept, "trace": store.traces.put(trace.model_dump_json())}
 
     settings = experiment.model.model_dump(include=SOLVER_SETTINGS), experiment.limits.model_dump()
-    key = digest(harness, session.world(task), experiment.seed, draw, settings)
+    recording = session.model.recording
+    key = digest(harness, session.world(task), experiment.seed, draw, settings, recording)
     return Solve.model_validate(store.files.recall("solves", key, run))
 
 

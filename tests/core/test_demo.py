@@ -23,3 +23,8 @@ def test_a_request_with_no_recorded_reply_is_an_error(tmp_path):
     (tmp_path / "cut.jsonl").write_text("\n".join(kept))
     result = tthe("demo", "--set", f"model.recording={tmp_path / 'cut.jsonl'}", code=2)
     assert "no recorded reply to this proposer request: batch0/propose/" in result["error"]
+
+    # The solves that the first recording answered must not stand in for another's.
+    (tmp_path / "cut.jsonl").write_text(next(line for line in lines if '"role":"judge"' in line))
+    result = tthe("demo", "--set", f"model.recording={tmp_path / 'cut.jsonl'}", code=2)
+    assert "no recorded reply to this solver request" in result["error"]

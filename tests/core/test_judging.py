@@ -235,3 +235,15 @@ def test_best_answers_and_the_diagnosis(shop):
     assert (signals["literals"].precision, signals["literals"].rejects_gold) == (1, 0)
     assert (signals["health"].precision, signals["health"].recall) == (4 / 7, 1)
     assert [(b.answers, b.score) for b in found.calibration] == [(3, 0), (2, 1), (1, 1)]
+
+
+def test_a_missing_answer_fails_and_rows_of_other_tasks_are_ignored(shop, tmp_path):
+    path, _ = shop()
+    rows = [{"task_id": "q0", "system": "a", "answer": RIGHT[0]}, {"task_id": "q1", "system": "a"}]
+    file = tmp_path / "answers.jsonl"
+    file.write_text("\n".join(map(json.dumps, [*rows, {"task_id": 99, "answer": [1]}])))
+    result = tthe("grade", path, file)
+    assert [row["score"] for row in result["answers"]] == [1, 0]
+    assert result["systems"] == [{"system": "a", "score": 0.25, "missing": 2}]
+    file.write_text(json.dumps(rows[1]))
+    assert "no `answer`" in tthe("grade", path, file, code=2)["error"]

@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 
 from tests.running import tthe
 from tests.scripted.server import Ending, Status, text_of
+from tests.ui import until
+from tthe.clock import Clock, a_turn_at
+from tthe.concurrency import SingleFlight, spawn
 from tthe.solving.guest import Context
 from tthe.solving.trace import Trace
 
@@ -67,6 +70,7 @@ def test_calls_made_at_once_overlap_and_keep_their_order(solve, calls):
         ("ctx.llm_many(['q'] * 50)", {"model_calls": 3}, 3),
         ("ctx.llm('word ' * 10_000)", {"tokens": 1000}, 0),
         ("ctx.llm_many(['word ' * 600] * 10)", {"tokens": 1000}, 1),
+        ("ctx.llm_many('abcdefgh', max_tokens=500)", {"tokens": 1000}, 2),
         ("while True: ctx.sql('SELECT 1')", {"tool_calls": 5}, 0),
     ],
 )
@@ -157,6 +161,9 @@ def test_a_conversation_is_stored_once(solve):
         ("Use ```sql SELECT 1``` here.", "SELECT 1"),
         ("````python\nx = '```'\n````", "x = '```'"),
         ("```SELECT 1```\nThat is all.", "SELECT 1"),
+        ("```sql SELECT a\nFROM b\n```\nThis counts rows.", "SELECT a\nFROM b"),
+        ("Using `t`: ```sql\nSELECT 1\n```\nIt works.", "SELECT 1"),
+        ("Here is the ```sql block:\n```sql\nSELECT 1\n```\nDone.", "SELECT 1"),
     ],
 )
 def test_extract_code(reply, code):
@@ -166,3 +173,31 @@ def test_extract_code(reply, code):
 @given(st.text("ab =\n", min_size=1).map(lambda text: f"x{text}x"), st.text("ab \n."))
 def test_extract_code_finds_what_was_fenced(code, prose):
     assert Context.extract_code(f"{prose}\n```python\n{code}\n```\n{prose}") == code
+
+
+def test_queueing_for_the_database_or_for_a_sibling_is_off_the_clock():
+    slots, flights, clock = threading.Semaphore(0), SingleFlight(), Clock()
+    flying = threading.Event()
+
+    def release_once_paused():
+        waited = clock.waiting()
+        try:
+            until(lambda: clock.waiting() > waited, seconds=20)
+        finally:
+            slots.release()
+
+    def queue():
+        flying.set()
+        with a_turn_at(slots):
+            return "done"
+
+    leader = spawn(lambda: flights.run("query", queue))
+    flying.wait()
+    releasing = spawn(release_once_paused)
+    with clock.charged():
+        assert flights.run("query", queue) == leader.result()
+        releasing.result()
+        slots.acquire()
+        releasing = spawn(release_once_paused)
+        assert queue() == "done"
+    releasing.result()

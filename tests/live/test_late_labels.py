@@ -1,13 +1,16 @@
+import shutil
+
 import pytest
 
 from tests.cases import sql
 from tests.live.support import CANCELLED, NAIVE, RIGHT
-from tests.running import commits, evolve, tthe
+from tests.running import commits, evolve, partition, tthe
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
 from tthe.pipelines.instance import open_instance
 from tthe.scoring.labels import read_labels
 from tthe.session import open_session
+from tthe.store.tables import SEED_TRACES
 
 
 def test_labels_arrive_and_are_corrected_and_only_the_gold_assets_run(shop, server, tmp_path):
@@ -52,3 +55,24 @@ def test_a_bad_labels_file_is_named(shop, tmp_path, text, cause):
     evolve(path)
     (tmp_path / "labels.csv").write_text(text)
     assert cause in tthe("score", path, code=2)["error"]
+
+
+def test_a_label_by_question_goes_to_the_task_of_its_database(shop, tmp_path):
+    path = shop(tasks={"path": "two.csv", "databases": "both", "labels": "labels.csv"})
+    (tmp_path / "both").mkdir()
+    for name in ("east", "west"):
+        shutil.copy(tmp_path / "shop.sqlite", tmp_path / "both" / f"{name}.sqlite")
+    (tmp_path / "two.csv").write_text("id,question,db_id\ne,How many?,east\nw,How many?,west\n")
+    (tmp_path / "labels.csv").write_text("question,db_id,sql\nHow many?,West,SELECT 1\n")
+    with open_session(load_experiment(path)) as session:
+        assert list(read_labels(session)) == ["w"]
+
+
+def test_another_grader_scores_again_and_a_batch_without_the_seed_s_answers_waits(shop, tmp_path):
+    path = shop("true")
+    evolve(path)
+    assert tthe("score", path)["scored_again"] == []
+    shutil.rmtree(partition(1).revisions(SEED_TRACES).locate(""))
+    assert tthe("score", path, "--set", "model.grader=other")["scored_again"] == [0]
+    tthe("export", path, "--answers", tmp_path / "out.jsonl", "--system", "prequential")
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 4

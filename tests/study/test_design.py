@@ -4,6 +4,7 @@ import pytest
 
 from tests.running import tthe
 from tests.study.quiz import write_quiz
+from tthe.errors import BadInput
 from tthe.experiment_file import load_experiment
 from tthe.study.design import design
 
@@ -48,6 +49,8 @@ def test_a_key_goes_with_its_endpoint_in_a_transfer(quiz):
 
     assert other(name="b").api_key_env == "MINE"
     assert other(name="b", base_url="http://127.0.0.1:10").api_key_env is None
+    with pytest.raises(BadInput, match=r"study\.transfer\.api_key_env"):
+        designed(quiz, transfer={"name": "b", "base_url": "http://127.0.0.1:10"})
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,7 @@ def test_each_draw_is_paid_for_once_and_a_plain_run_is_reused(tmp_path):
     assert arms(result)["evolved"]["tokens"] == sum(plain.tokens.values())
     assert result["verdict"] is result["control_verdict"] is None
     assert "no verdict" in study_text(StudyResult(**result))
+    assert tthe("audit", path)["batches"] == 2 * len(plain.batches)
 
 
 @pytest.mark.usefixtures("unrecorded")

@@ -1,6 +1,5 @@
 """What the code domains share when they run model-written code."""
 
-import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from tthe.clock import off_the_clock
+from tthe.concurrency import CORES
 from tthe.errors import BadInput
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
 from tthe.tasks.records import FileRecord, plain_task
@@ -18,8 +18,7 @@ from tthe.values import head_and_tail, well_formed
 
 M = TypeVar("M", bound=BaseModel)
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_cores = threading.BoundedSemaphore(_CORES)
+_cores = threading.BoundedSemaphore(CORES)
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
 

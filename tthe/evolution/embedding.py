@@ -68,6 +68,8 @@ class _Source:
             self._nodes = list(ast.walk(parse(source)))
         except SyntaxError:
             self._nodes = []
+        solves = [n for n in self._nodes if isinstance(n, ast.FunctionDef) and n.name == "solve"]
+        self._task_names = {"task", *(first.arg for n in solves for first in n.args.args[:1])}
         self._constants = [n.value for n in self._nodes if isinstance(n, ast.Constant)]
         # The constants again, since escapes and split literals hide words in the raw text.
         strings = [value for value in self._constants if isinstance(value, str)]
@@ -77,18 +79,20 @@ class _Source:
         """An id such as `3` is only a reference to a task in code that reads `task.id`."""
         known = {task.id for task in tasks}
         named = {i for i in known if DISTINCTIVE_ID.fullmatch(i) and i in self._text}
-        if any(map(_reads_id, self._nodes)):
-            kinds = (str, int) if any(map(_reads_id_as_number, self._nodes)) else (str,)
+        if any(map(self._reads_id, self._nodes)):
+            kinds = (str, int) if any(map(self._reads_id_as_number, self._nodes)) else (str,)
             named |= known & {str(value) for value in self._constants if type(value) in kinds}
         return named
 
+    def _reads_id(self, node: ast.AST) -> bool:
+        """The task's, and not a tool call's or a row's."""
+        match node:
+            case ast.Attribute(ast.Name(name), "id") | ast.Subscript(
+                ast.Name(name), ast.Constant("id")
+            ):
+                return name in self._task_names
+        return False
 
-def _reads_id(node: ast.AST) -> bool:
-    if isinstance(node, ast.Attribute):
-        return node.attr == "id"
-    return isinstance(node, ast.Subscript) and ast.unparse(node.slice) == "'id'"
-
-
-def _reads_id_as_number(node: ast.AST) -> bool:
-    is_int = isinstance(node, ast.Call) and ast.unparse(node.func) == "int"
-    return is_int and any(map(_reads_id, ast.walk(node)))
+    def _reads_id_as_number(self, node: ast.AST) -> bool:
+        is_int = isinstance(node, ast.Call) and ast.unparse(node.func) == "int"
+        return is_int and any(map(self._reads_id, ast.walk(node)))

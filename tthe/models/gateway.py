@@ -53,7 +53,8 @@ class Gateway:
         self._provider: Provider | None = replay
         self._recorder = Recorder(settings.recording) if settings.recording and not replay else None
         # Recorded replies must pass neither for live ones nor for those of another recording.
-        self._source = [experiment.seed, settings.extra_body, replay and replay.version, purse]
+        self.recording = replay and replay.version
+        self._source = [experiment.seed, settings.extra_body, self.recording, purse]
 
     @property
     def sent(self) -> int:

@@ -10,10 +10,11 @@ from tthe.store.tables import SEED_TRACES, VERDICTS
 from tthe.values import Json
 
 
-def recorded_answers(link: Link) -> Iterator[tuple[Kind, str | None, Solve]]:
-    """Each with its kind, and the candidate that gave it."""
+def recorded_answers(link: Link, seed: bool = True) -> Iterator[tuple[Kind, str | None, Solve]]:
+    """Each with its kind and its candidate. A run that stopped may still lack the seed's."""
     entries = entries_of(link.partition)
-    yield from (("seed", None, solve) for solve in link.partition.read(SEED_TRACES))
+    if seed:
+        yield from (("seed", None, solve) for solve in link.partition.read(SEED_TRACES))
     named: list[tuple[Kind, str]] = [
         ("prequential", INCUMBENT),
         ("transductive", link.commit.winner),
@@ -27,6 +28,6 @@ def recorded_answers(link: Link) -> Iterator[tuple[Kind, str | None, Solve]]:
 def answer_rows(chain: Sequence[Link], systems: Sequence[str]) -> Iterator[Json]:
     """The rows of an ANSWERS file. They need no label."""
     for link in chain:
-        for kind, _, solve in recorded_answers(link):
+        for kind, _, solve in recorded_answers(link, "seed" in systems):
             if kind in systems:
                 yield solve.as_answer(kind, link.batch)

@@ -1,9 +1,11 @@
 """Reading gold, and grading answers against it."""
 
+import inspect
 import json
 import pkgutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tthe.concurrency import gather
 from tthe.domains.base import Domain
@@ -17,7 +19,7 @@ from tthe.scoring.tables import GOLD_AREA, Label
 from tthe.session import Session
 from tthe.tasks.load import records_by_task
 from tthe.tasks.types import Record, Task
-from tthe.values import Json, digest
+from tthe.values import Json, digest, sha256
 
 GRADING_WIDTH = 8
 
@@ -28,6 +30,15 @@ def grader_class(domain: Domain) -> type[Grader]:
     if not (isinstance(found, type) and issubclass(found, Grader)):
         raise BadInput("A domain's `grader` must be a subclass of tthe.scoring.grader.Grader.")
     return found
+
+
+def _grader_hash(session: Session) -> str:
+    def make() -> str:
+        settings, module = session.experiment.model, inspect.getmodule(grader_class(session.domain))
+        file = getattr(module, "__file__", None)
+        return digest(settings.grader or settings.name, file and sha256(Path(file).read_bytes()))
+
+    return session.once("grader hash", make)
 
 
 def grader_of(session: Session) -> Grader:
@@ -50,14 +61,14 @@ def read_labels(session: Session) -> dict[str, Labelled]:
     """The tasks that have gold, by id. `tasks.labels` overrules what came with a task."""
 
     def read() -> dict[str, Labelled]:
-        grader, found, records = grader_of(session), {}, _task_records(session)
+        found, records = {}, _task_records(session)
         late = late_labels(session, [rows[0] for rows in records.values()])
         for task_id, rows in records.items():
             relabelled = [
                 replace(row, values={**rows[0].values, **row.values}, layout=rows[0].layout)
                 for row in late.pop(task_id, ())
             ]
-            if labels := _labels(grader, task_id, relabelled or rows):
+            if labels := _labels(session, task_id, relabelled or rows):
                 found[task_id] = Labelled(session.domain.task(rows[0]), labels)
         if not session.experiment.tasks.ids:
             # The label audits report these as orphans.
@@ -75,9 +86,11 @@ def _task_records(session: Session) -> dict[str, list[Record]]:
     return records
 
 
-def _labels(grader: Grader, task_id: str, records: Sequence[Record]) -> list[Label]:
+def _labels(session: Session, task_id: str, records: Sequence[Record]) -> list[Label]:
+    grader, hashed = grader_of(session), _grader_hash(session)
     golds = [gold for record in records if (gold := grader.label(record)) is not None]
-    return [Label(task_id=task_id, gold=gold) for gold in dict.fromkeys(map(json.dumps, golds))]
+    distinct = dict.fromkeys(map(json.dumps, golds))
+    return [Label(task_id=task_id, gold=gold, grader=hashed) for gold in distinct]
 
 
 def labels_for(session: Session, tasks: Iterable[Task]) -> list[Label]:
@@ -133,8 +146,8 @@ class Marker:
 
         if not self._remember:
             return ask()
-        model = session.experiment.model.grader or session.experiment.model.name
-        key = digest(session.world(task), self._gold_hashes[task_id], method, answer, model)
+        grader = _grader_hash(session)
+        key = digest(session.world(task), self._gold_hashes[task_id], method, answer, grader)
         return session.store.files.recall(f"{GOLD_AREA}/grades", key, ask)
 
 

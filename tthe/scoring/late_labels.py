@@ -25,9 +25,9 @@ def late_labels(session: Session, tasks: Sequence[Record]) -> dict[str, list[Rec
         return found
     if not place.exists():
         session.notify(f"There are no labels at {place} yet.")
-    by_prompt: dict[str, list[str]] = {}
+    by_prompt: dict[str, list[Record]] = {}
     for task in tasks:
-        by_prompt.setdefault(text_value(task, "prompt"), []).append(task.id)
+        by_prompt.setdefault(text_value(task, "prompt"), []).append(task)
     for file in sightings(place):
         given: dict[str, list[Record]] = {}
         for record in _records(session, file.path, by_prompt):
@@ -39,7 +39,7 @@ def late_labels(session: Session, tasks: Sequence[Record]) -> dict[str, list[Rec
 
 
 def _records(
-    session: Session, path: Path, by_prompt: Mapping[str, Sequence[str]]
+    session: Session, path: Path, by_prompt: Mapping[str, Sequence[Record]]
 ) -> Iterator[Record]:
     settings = session.experiment.tasks
 
@@ -70,5 +70,19 @@ def _records(
         if not task_id and not prompt:
             raise BadInput(f"{where} does not say which task it labels.")
         label = {name: value for name, value in values.items() if name not in NAMING_A_TASK}
-        for key in [task_id] if task_id else by_prompt.get(prompt, [prompt]):
+        for key in [task_id] if task_id else _likest(named, by_prompt.get(prompt, ())) or [prompt]:
             yield Record(key, where, to_jsonable_python(label, bytes_mode="base64"))
+
+
+def _likest(row: Record, tasks: Sequence[Record]) -> list[str]:
+    """Of the tasks with the row's question, those that its other columns, such as `db_id`, fit."""
+
+    def likeness(task: Record) -> int:
+        return sum(
+            as_text(task.values.get(name)).casefold() == as_text(value).casefold()
+            for name, value in row.values.items()
+            if name != "gold"
+        )
+
+    most = max(map(likeness, tasks), default=0)
+    return [task.id for task in tasks if likeness(task) == most]

@@ -16,6 +16,8 @@ class Label(Row):
     task_id: str
     gold: str
     """As JSON. A task with conflicting labels has a row for each."""
+    grader: str = ""
+    """A hash of the grader's code and model, so that changing either outdates the scores."""
 
 
 class GoldCheck(Row):

@@ -76,11 +76,12 @@ class Broker:
         settings = self.experiment.model
         request = operation.request(max(settings.max_tokens, settings.agent_max_tokens))
         spelled = canonical(vars(request))
-        # Held back until the real count is known, so that calls made at once cannot overspend.
         estimate = len(spelled) // CHARACTERS_PER_TOKEN
         for limit, needed in (("model_calls", 1), ("tokens", estimate)):
             if self._left()[limit] < needed:
                 return self._refusal(limit)
+        # Held back until the real count is known, so that at most one reply overshoots the limit.
+        estimate += request.max_tokens or settings.max_tokens
         self._used.update(model_calls=1, tokens=estimate)
         key = sha256(spelled)
         call = Call("solver", request, self.draw, repeat=self._asked[key])

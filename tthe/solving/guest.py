@@ -10,10 +10,15 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 FILE = "harness.py"
+# One pass finds all three forms, so that no closing fence is taken for an opening one.
 FENCE = re.compile(
-    r"^[ \t]*(?:[^`\n]*?)(`{3,})[\w+#.-]*[ \t]*\r?\n(.*?)(?:\1|\Z)", re.DOTALL | re.MULTILINE
+    r"""
+    ```(?:(?:sql|python)[ \t]+)?(?P<inline>[^\n]+?)```
+    | (?P<fence>`{3,})[\w+\#.-]*[ \t]*\r?\n(?P<block>.*?)(?:(?P=fence)|\Z)
+    | ^```(?!`)(?:(?:sql|python)[ \t]+)?(?P<begun>.*?)(?:```|\Z)
+    """,
+    re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-INLINE_FENCE = re.compile(r"```(?:(?:sql|python)[ \t]+)?([^\n]+?)```", re.IGNORECASE)
 
 
 class Record(dict[str, Any]):
@@ -142,8 +147,9 @@ class Context:
 
     @staticmethod
     def extract_code(text: str) -> str:
-        blocks = [body for _, body in FENCE.findall(text) if body.strip()]
-        code = (blocks or INLINE_FENCE.findall(text) or [text])[-1]
+        found = list(FENCE.finditer(text))
+        blocks = [body for it in found if (body := it["block"] or it["begun"] or "").strip()]
+        code = (blocks or [it["inline"] for it in found if it["inline"]] or [text])[-1]
         # Only whole blank lines go from the front: a function body keeps its indentation.
         return re.sub(r"\A\s*\n", "", code).rstrip()
 

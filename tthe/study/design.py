@@ -151,6 +151,9 @@ def _other_model(base: Experiment) -> ModelSettings:
     # One endpoint's key must not be sent to another.
     if any(given.get(key, own[key]) != own[key] for key in ("provider", "base_url")):
         own = {key: value for key, value in own.items() if key not in ENDPOINT}
+        same_default = given.get("provider", base.model.provider) == base.model.provider
+        if same_default and not base.model.api_key_env and "api_key_env" not in given:
+            raise BadInput("The transfer has another address: set `study.transfer.api_key_env`.")
     table = {**own, **given, "concurrency": base.model.concurrency}
     return validated(ModelSettings, table, base.folder, "The transfer", prefix="study.transfer.")
 

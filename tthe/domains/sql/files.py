@@ -13,6 +13,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from tthe.concurrency import CORES
 from tthe.domains.sql.databases import (
     QUERIES_AT_ONCE,
     Dialect,
@@ -38,7 +39,9 @@ class DatabaseFiles:
     def __init__(self, place: Path, sandbox: Sandbox, options: SqlOptions) -> None:
         self._place, self._options = place, options
         self._paths = _discover(place)
-        self._pool = GuestPool(sandbox, Quota(memory_mb=options.query_memory_mb), QUERIES_AT_ONCE)
+        # No more than one a core, or a slow query could fail only because of its neighbours.
+        width = min(QUERIES_AT_ONCE, CORES)
+        self._pool = GuestPool(sandbox, Quota(memory_mb=options.query_memory_mb), width)
         self._hashes: dict[Path, tuple[tuple[int, int], str]] = {}
         self._admit_files()
 

@@ -4,6 +4,7 @@ import threading
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from tthe.clock import a_turn_at
 from tthe.errors import Outage
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
 from tthe.values import Json
@@ -24,7 +25,7 @@ class GuestPool:
 
     def ask(self, program: Program, message: Json, seconds: float) -> Json:
         """A guest's reply. Raises as `Guest.receive` does, and then that guest is not kept."""
-        with self._turns:
+        with a_turn_at(self._turns):
             worker = self._idle_worker(program) or self._new_worker(program)
             try:
                 worker.guest.send(message)

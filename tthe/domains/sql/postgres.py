@@ -11,6 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
 
+from tthe.clock import a_turn_at
 from tthe.domains.sql.databases import (
     QUERIES_AT_ONCE,
     Dialect,
@@ -64,7 +65,7 @@ class PostgresDatabase:
             return failure("only one query, which reads, can be run")
         if forbidden := _FORBIDDEN.search(bare):
             return failure(f"{forbidden[0]} is not allowed")
-        with self._turns, self._connection() as connection:
+        with a_turn_at(self._turns), self._connection() as connection:
             try:
                 return self._result(connection, bare.rstrip("; \t\r\n"), fetch)
             except MemoryError:
