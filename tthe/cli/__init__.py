@@ -3,7 +3,7 @@
 import typer
 
 from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study, worker
-from tthe.cli.common import reporting
+from tthe.cli.common import Commands, reporting
 from tthe.interpreter import favour_waiting_threads
 
 COMMANDS = (
@@ -33,13 +33,16 @@ COMMANDS = (
 
 app = typer.Typer(
     help="Test-Time Harness Evolution: improve an agent's harness from its own traces.",
+    cls=Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 for command in COMMANDS:
-    app.command()(reporting(command))
+    # Left to itself, the list of commands cuts a summary short instead of wrapping it.
+    summary = (command.__doc__ or "").partition("\n")[0]
+    app.command(short_help=summary)(reporting(command))
 
 
 def main() -> None:

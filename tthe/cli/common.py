@@ -12,13 +12,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from tthe.errors import BadInput, Outage, Stopped, TtheError
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment
 
-ExperimentFile = Annotated[Path, typer.Argument(metavar="EXP", help="The experiment's TOML file.")]
+ExperimentFile = Annotated[
+    Path, typer.Argument(metavar="EXP", help="The experiment's TOML file, or its folder.")
+]
+Stored = Annotated[
+    str,
+    typer.Argument(
+        metavar="EXP", help="The experiment's file or folder, or its name in the store."
+    ),
+]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The Dagster UI's port.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting: search.rounds=2."),
@@ -33,6 +43,40 @@ def experiment_from(path: Path, overrides: Sequence[str] | None) -> "Experiment"
     from tthe.experiment_file import load_experiment
 
     return load_experiment(path, overrides or ())
+
+
+def _file_of(experiment: Path) -> Path:
+    return experiment / "experiment.toml" if experiment.is_dir() else experiment
+
+
+def is_stored_name(wanted: str, overrides: Overrides) -> bool:
+    """A file wins over a name. The demo and a study's runs have only a name."""
+    from tthe.home import Home
+    from tthe.store.files import Files
+
+    if overrides or _file_of(Path(wanted)).is_file():
+        return False
+    return wanted in Files(Home.from_environment().store).names("experiments")
+
+
+def name_of(wanted: str, overrides: Overrides) -> str:
+    if is_stored_name(wanted, overrides):
+        return wanted
+    return experiment_from(Path(wanted), overrides).name
+
+
+def refuse_own_files(
+    settings: "Experiment", file: Path, targets: Iterable[Path | None], also: Path | None = None
+) -> None:
+    """A slip in an output's name must not cost the user an input, or another output."""
+    tasks = settings.tasks
+    inputs = [_file_of(file), settings.folder / "experiment.toml", settings.harness, also]
+    own = [*inputs, tasks.path, tasks.ids, tasks.labels, tasks.databases]
+    taken = [Path(path).resolve() for path in own if path]
+    for target in filter(None, targets):
+        if target.resolve() in taken:
+            raise BadInput(f"{target} is one of the experiment's own files. Name another.")
+        taken.append(target.resolve())
 
 
 def printable(text: str) -> str:
@@ -58,6 +102,23 @@ def columns(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
+def _emit_error(message: str, exit_code: int) -> None:
+    typer.echo(json.dumps({"error": message, "exit_code": exit_code}))
+
+
+class Commands(TyperGroup):
+    """With --json, a command line that cannot be parsed gives a document too."""
+
+    def invoke(self, ctx: Any) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if as_json:
+                _emit_error(error.format_message(), error.exit_code)
+            raise
+
+
 def reporting(command: Callable[..., None]) -> Callable[..., None]:
     """Ends a command that fails with its message and exit code, and no traceback."""
 
@@ -72,7 +133,7 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             resume = " Run the same command to resume." * isinstance(error, Stopped)
             progress(f"tthe: {error}{resume}")
             if options.get("as_json"):
-                typer.echo(json.dumps({"error": str(error), "exit_code": error.exit_code}))
+                _emit_error(str(error), error.exit_code)
             raise typer.Exit(error.exit_code) from None
 
     return guarded

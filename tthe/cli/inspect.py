@@ -5,15 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tthe.cli.common import AsJson, Overrides, emit, printable, progress
+from tthe.cli.common import AsJson, Overrides, Stored, emit, printable, progress
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
     from tthe.report.subject import Subject
 
-Wanted = Annotated[
-    str, typer.Argument(metavar="EXP", help="The experiment's TOML file, or its name in the store.")
-]
 Run = Annotated[str | None, typer.Option(metavar="NAME", help="One run of a study: seed0.")]
 HARNESS = "seed, final, service, a batch's number, BATCH/CANDIDATE or the start of a hash."
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -31,7 +28,7 @@ def _subject(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
 
 
 def report(
-    experiment: Wanted,
+    experiment: Stored,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: <name>-report.html.")
     ] = None,
@@ -77,7 +74,7 @@ def _refuse_to_replace(out: Path) -> None:
 
 
 def show(
-    experiment: Wanted,
+    experiment: Stored,
     batch: Annotated[
         int | None, typer.Option(min=0, help="A batch's candidates and rulings.")
     ] = None,
@@ -108,9 +105,9 @@ def show(
 
 
 def diff(
-    experiment: Wanted,
-    first: Annotated[str | None, typer.Argument(metavar="[A]", help=HARNESS)] = None,
-    second: Annotated[str | None, typer.Argument(metavar="[B]", help="The same.")] = None,
+    experiment: Stored,
+    first: Annotated[str | None, typer.Argument(metavar="A", help=HARNESS)] = None,
+    second: Annotated[str | None, typer.Argument(metavar="B", help="The same.")] = None,
     run: Run = None,
     overrides: Overrides = None,
     as_json: AsJson = False,

@@ -9,6 +9,7 @@ from tthe.cli.common import (
     AsJson,
     ExperimentFile,
     Overrides,
+    Port,
     emit,
     experiment_from,
     percent,
@@ -17,8 +18,10 @@ from tthe.cli.common import (
 
 
 def watch(
-    experiments: Annotated[list[Path], typer.Argument(metavar="EXP...")],
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    experiments: Annotated[
+        list[Path], typer.Argument(metavar="EXP", help="Experiments' files or folders.")
+    ],
+    port: Port = 3000,
     ui: Annotated[bool, typer.Option(help="Also serve the Dagster UI, on loopback.")] = True,
     overrides: Overrides = None,
     as_json: AsJson = False,

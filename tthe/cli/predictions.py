@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tthe.cli.common import AsJson, ExperimentFile, Overrides, emit, experiment_from, progress
+from tthe.cli.common import (
+    AsJson,
+    ExperimentFile,
+    Overrides,
+    emit,
+    experiment_from,
+    progress,
+    refuse_own_files,
+)
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
@@ -34,8 +42,7 @@ def predictions(
         raise BadInput(f"Only the repository domain has predictions, not `{settings.domain}`.")
     if of and harness:
         raise BadInput("Give either --of or --harness.")
-    if out.resolve() in (experiment.resolve(), settings.tasks.path, harness and harness.resolve()):
-        raise BadInput(f"{out} is one of the experiment's own files. Name another.")
+    refuse_own_files(settings, experiment, [out], also=harness)
     kind = harness.stem if harness else of or "prequential"
     solves = _of_harness(settings, harness) if harness else _of_run(settings, kind)
     system = f"{settings.name}-{kind}"
@@ -57,7 +64,8 @@ def _of_run(experiment: "Experiment", kind: str) -> list["Solve"]:
         raise BadInput(f"`{name}` has committed no batch yet. Resume it with `tthe run`.")
     if len(chain) < (batches := len(read_stream(store, name))):
         progress(f"Only {len(chain)} of {batches} batches are committed. The rest are left out.")
-    return [solve for link in chain for of, _, solve in recorded_answers(link) if of == kind]
+    answers = (answer for link in chain for answer in recorded_answers(link, kind == "seed"))
+    return [solve for of, _, solve in answers if of == kind]
 
 
 def _of_harness(experiment: "Experiment", harness: Path) -> list["Solve"]:

@@ -10,12 +10,14 @@ from tthe.cli.common import (
     AsJson,
     ExperimentFile,
     Overrides,
+    Port,
     columns,
     emit,
     experiment_from,
     percent,
     progress,
 )
+from tthe.errors import BadInput
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment
@@ -62,12 +64,16 @@ def demo(
 
 
 def ui(
-    experiments: Annotated[list[Path] | None, typer.Argument(metavar="[EXP...]")] = None,
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
+    experiments: Annotated[
+        list[Path] | None, typer.Argument(metavar="EXP", help="Experiments' files or folders.")
+    ] = None,
+    port: Port = 3000,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Open Dagster on loopback. Each EXP is registered without being run."""
+    if overrides and not experiments:
+        raise BadInput("--set changes an experiment, so name one: tthe ui EXP.")
     settings = [experiment_from(path, overrides) for path in experiments or ()]
     from tthe.home import Home
     from tthe.pipelines.ui import register_partitions, serve

@@ -13,7 +13,7 @@ MARKS = {True: "ok", False: "FAILED", None: "skipped"}
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write it in.")],
     domain: Annotated[
         str, typer.Option(help="sql, datascience, programming, repository, tools.")
     ] = "sql",
@@ -60,13 +60,17 @@ def init(
 
 
 def doctor(
-    experiment: Annotated[Path | None, typer.Argument(metavar="[EXP]")] = None,
+    experiment: Annotated[
+        Path | None, typer.Argument(metavar="EXP", help="An experiment's file or folder.")
+    ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the sandbox with a canary. With EXP, also its domain, its key and its endpoint."""
     from tthe.doctor import examine
 
+    if overrides and experiment is None:
+        raise BadInput("--set changes an experiment, so name one: tthe doctor EXP.")
     findings = examine(experiment, overrides or (), progress)
     ok = all(finding.passed is not False for finding in findings)
     rows = ([MARKS[f.passed], f.name, f.detail] for f in findings)

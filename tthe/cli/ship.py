@@ -1,6 +1,7 @@
 """`export`, `history`, `approve` and `rollback`: the harness in service."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,35 +10,37 @@ import typer
 
 from tthe.cli.common import (
     AsJson,
-    ExperimentFile,
     Overrides,
+    Stored,
     columns,
     emit,
     experiment_from,
+    is_stored_name,
+    name_of,
     progress,
+    refuse_own_files,
 )
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
     from tthe.evolution.chain import History
-    from tthe.experiment import Experiment
     from tthe.store.store import Store
 
 WHICH = "`seed`, a batch's number or the start of a hash."
 Note = Annotated[str, typer.Option(help="Why. It is recorded with the decision.")]
 
 
-def _opened(path: Path, overrides: Overrides) -> tuple["Experiment", "Store", "History"]:
+def _opened(wanted: str, overrides: Overrides) -> tuple[str, "Store", "History"]:
     from tthe.evolution import chain
     from tthe.home import Home
     from tthe.store.store import Store
 
-    settings, store = experiment_from(path, overrides), Store(Home.from_environment().store)
-    return settings, store, chain.history(store, settings.name)
+    name, store = name_of(wanted, overrides), Store(Home.from_environment().store)
+    return name, store, chain.history(store, name)
 
 
 def export(
-    experiment: ExperimentFile,
+    experiment: Stored,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: print it.")] = None,
     version: Annotated[str | None, typer.Option(help=f"Another harness: {WHICH}")] = None,
     answers: Annotated[
@@ -46,7 +49,7 @@ def export(
     ] = None,
     system: Annotated[
         list[str] | None,
-        typer.Option(help="Only these answers: seed, prequential, transductive, adjudicated."),
+        typer.Option(metavar="NAME", help="Only seed, prequential, transductive or adjudicated."),
     ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
@@ -55,13 +58,19 @@ def export(
     from tthe.live import exported
     from tthe.live.decisions import find_version
     from tthe.live.folders import write_whole
+    from tthe.registry import read_registration
 
-    settings, store, past = _opened(experiment, overrides)
-    _refuse_own_files(settings, experiment, [path for path in (out, answers) if path])
+    name, store, past = _opened(experiment, overrides)
+    settings = (
+        read_registration(store, name).experiment
+        if is_stored_name(experiment, overrides)
+        else experiment_from(Path(experiment), overrides)
+    )
+    refuse_own_files(settings, Path(experiment), [out, answers])
     if system and not answers:
         raise BadInput("--system chooses among answers, so it needs --answers FILE.")
     chosen = find_version(past, version) if version else past.in_service
-    source = exported.export(store, settings.name, past, chosen)
+    source = exported.export(store, name, past, chosen)
     document: dict[str, object] = {"harness": chosen.harness, "source": source}
     lines = []
     if answers:
@@ -78,19 +87,6 @@ def export(
     emit(as_json, document, lambda: "\n".join(lines) or source.removesuffix("\n"))
 
 
-def _refuse_own_files(settings: "Experiment", experiment: Path, targets: list[Path]) -> None:
-    tasks, file = (
-        settings.tasks,
-        experiment / "experiment.toml" if experiment.is_dir() else experiment,
-    )
-    inputs = [file, settings.harness, tasks.path, tasks.ids, tasks.labels, tasks.databases]
-    taken = [Path(path).resolve() for path in inputs if path]
-    for target in targets:
-        if target.resolve() in taken:
-            raise BadInput(f"{target} is one of the experiment's own files. Name another.")
-        taken.append(target.resolve())
-
-
 def _answer_lines(past: "History", systems: list[str] | None) -> list[str]:
     from tthe.scoring.answers import answer_rows
     from tthe.scoring.tables import HEADLINE
@@ -104,9 +100,7 @@ def _answer_lines(past: "History", systems: list[str] | None) -> list[str]:
     return rows
 
 
-def history(
-    experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False
-) -> None:
+def history(experiment: Stored, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """List the commits, approvals and rollbacks, and say which harness is in service."""
     _, _, past = _opened(experiment, overrides)
     serving, waiting = past.in_service.harness, past.waiting.harness if past.waiting else None
@@ -134,7 +128,7 @@ def _events(past: "History") -> Iterator[list[str]]:
 
 
 def approve(
-    experiment: ExperimentFile,
+    experiment: Stored,
     version: Annotated[str | None, typer.Argument(help=f"Default: the newest. {WHICH}")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the change.")] = False,
     note: Note = "",
@@ -146,14 +140,14 @@ def approve(
     from tthe.home import Home
     from tthe.live.decisions import decide, to_approve
 
-    settings, store, past = _opened(experiment, overrides)
+    name, store, past = _opened(experiment, overrides)
     harness, before = to_approve(past, version).harness, past.in_service.harness
     diff = harness_diff(store, before, harness)
     if not dry_run:
         # By its hash: what is approved is what is shown, even if a newer winner lands meanwhile.
-        decide(Home.from_environment(), settings.name, "approve", harness, note)
+        decide(Home.from_environment(), name, "approve", harness, note)
     ending = (
-        f"To put it into service: tthe approve {experiment} {harness[:12]}"
+        f"To put it into service: tthe approve {shlex.quote(experiment)} {harness[:12]}"
         if dry_run
         else f"{harness[:12]} is in service, in place of {before[:12]}."
     )
@@ -162,7 +156,7 @@ def approve(
 
 
 def rollback(
-    experiment: ExperimentFile,
+    experiment: Stored,
     to: Annotated[str | None, typer.Option(help=f"Default: the one before. {WHICH}")] = None,
     note: Note = "",
     overrides: Overrides = None,
@@ -172,7 +166,7 @@ def rollback(
     from tthe.home import Home
     from tthe.live.decisions import decide
 
-    name = experiment_from(experiment, overrides).name
+    name = name_of(experiment, overrides)
     made = decide(Home.from_environment(), name, "rollback", to, note)
     text = f"{made.harness[:12]} is in service. Before, {made.replaces[:12]} was."
     emit(as_json, made.model_dump(), lambda: text)
