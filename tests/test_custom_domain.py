@@ -40,7 +40,9 @@ def respond(request):
     tools = {tool["name"]: tool for tool in request["tools"]}
     text = text_of(request)
     if "submit_harness" in tools:
-        seed = re.search(r"'''(.*)'''", FILES["stockroom.py"], re.S)[1].replace("\\\\", "\\")
+        seed = re.search(r'SEED = """(.*?)"""', FILES["stockroom.py"], re.S)[1].replace(
+            "\\\\", "\\"
+        )
         source = seed.replace("count only.", "count only, in digits.")
         return [tool_call("submit_harness", source=source, summary="Ask for digits.")]
     if "submit_ruling" in tools:

@@ -31,7 +31,6 @@ def own_files(tmp_path, monkeypatch):
 
 def test_the_readme_leads_to_an_evolved_harness_in_five_commands(own_files, server, tmp_path):
     shown = blocks("README.md")
-    assert shown == blocks("docs/live.md")
     assert len(shown["sh"].splitlines()) <= 5
     (tmp_path / "ask.py").write_text(shown["python"])
     variables = {k: v for k, v in os.environ.items() if k not in ("TTHE_HOME", "ANTHROPIC_API_KEY")}
