@@ -93,14 +93,14 @@ class Bench:
     def study(self, *more):
         return started(self.home, self.variables, "study", self.path, *STUDY, *more)
 
-    def compare(self, label, result, lost=0):
+    def compare(self, label, result, lost=0, limit=CONCURRENCY):
         """`lost` requests may have been in flight when a process was ended."""
         sent, commits = tally(self.model.requests), study_commits(self.variables["TTHE_STORE"])
         again, peak = (sent - self.sent).total(), self.model.peak
         self.check(f"{label}: the local run's commits", commits == self.commits)
         self.check(f"{label}: the local run's summary", result == self.result)
         self.check(f"{label}: its requests, {again} twice", again <= lost and sent >= self.sent)
-        self.check(f"{label}: at most {peak} in flight", peak <= CONCURRENCY + lost)
+        self.check(f"{label}: at most {peak} in flight", peak <= limit + lost)
 
     def s3_requests(self):
         text = httpx2.get(f"http://127.0.0.1:{self.metrics}/metrics", trust_env=False).text
@@ -111,16 +111,17 @@ class Bench:
 
 
 def speed(bench):
-    seconds = {}
+    # One run alone can fill the other checks' limit, which would leave a second worker waiting.
+    seconds, limit = {}, 8 * CONCURRENCY
     for count in (1, 2):
         with bench.cluster(f"speed{count}", count, pace=1):
             start = time.monotonic()
-            with bench.study() as study:
+            with bench.study("--set", f"model.concurrency={limit}") as study:
                 result = document(study)
             seconds[count] = time.monotonic() - start
         label = f"{count} worker{'s' * (count > 1)}"
         print(f"{label}: {seconds[count]:.1f} s, load {os.getloadavg()[0]:.1f}")
-        bench.compare(label, result)
+        bench.compare(label, result, limit=limit)
     ratio = seconds[1] / seconds[2]
     bench.check(f"two workers are {ratio:.2f} times as fast as one", ratio >= 1.7)
 
@@ -151,7 +152,7 @@ def _stopped_and_resumed(bench):
         error = document(study, code=3)["error"]
     paid = sum(sum(usage.values()) for _, usage in bench.model.usages[used:])
     bench.check(f"paid {paid:,} of a budget of {budget:,}: {error}", 0 < paid <= budget)
-    for ending, code in ((signal.SIGINT, 3), (signal.SIGKILL, -signal.SIGKILL)):
+    for ending, code in ((signal.SIGTERM, 3), (signal.SIGKILL, -signal.SIGKILL)):
         stall = bench.respond = Stall(model(overfits=True))
         stall.arm(1)
         with bench.study() as study:

@@ -36,8 +36,8 @@ def started(home, variables, *arguments):
                 kill(process)
 
 
-def document(process, code=0):
-    out, err = process.communicate(timeout=900)
+def document(process, code=0, seconds=900):
+    out, err = process.communicate(timeout=seconds)
     assert process.returncode == code, err
     assert PASSWORD not in out + err
     return json.loads(out)
@@ -45,7 +45,7 @@ def document(process, code=0):
 
 def finished(home, variables, *arguments, code=0):
     with started(home, variables, *arguments) as process:
-        return document(process, code)
+        return document(process, code, seconds=240)
 
 
 def study_commits(url, name="trial"):
