@@ -82,14 +82,15 @@ def _definition() -> Any:
 
 def _validate(definition: Any, facts: Facts, columns: list[str]) -> dict[str, list[int] | None]:
     import pandas as pd
-    from great_expectations import ExpectationSuite
-    from great_expectations.expectations import core
+    from great_expectations.core.expectation_suite import ExpectationSuite
+    from great_expectations.expectations.core import expect_column_values_to_be_null as null
+    from great_expectations.expectations.core import expect_table_row_count_to_be_between as count
 
     frame = pd.DataFrame(facts, columns=columns, dtype=object)
     expectations = [
         # An empty table would pass every check on values.
-        core.ExpectTableRowCountToBeBetween(min_value=1),
-        *(core.ExpectColumnValuesToBeNull(column=column) for column in columns),
+        count.ExpectTableRowCountToBeBetween(min_value=1),
+        *(null.ExpectColumnValuesToBeNull(column=column) for column in columns),
     ]
     batch = definition.get_batch(batch_parameters={"dataframe": frame})
     suite = ExpectationSuite(name="checks", expectations=expectations)
