@@ -27,9 +27,8 @@ def main() -> None:
             clicked = time.time()
             runs = click_backfill(page, url, "evolve", batches)
     assert {run["status"] for run in runs} == {"SUCCESS"}
-    spent = runs[-1]["endTime"] - runs[0]["startTime"]
-    wait = runs[0]["startTime"] - clicked
-    print(f"command line {direct:.1f} s; backfill {spent:.1f} s from its first run's start")
+    spent, wait = runs[-1]["endTime"] - clicked, runs[0]["startTime"] - clicked
+    print(f"command line {direct:.1f} s; backfill {spent:.1f} s from opening the job's page")
     print(f"  {(spent - direct) / batches:.1f} s more a batch, a ratio of {spent / direct:.2f}")
     print(f"  the first run started {wait:.1f} s after the page was opened")
     print("  runs:", *(f"{run['endTime'] - run['startTime']:.1f}" for run in runs))

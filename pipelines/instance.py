@@ -1,5 +1,6 @@
 """The Dagster instance that belongs to a home."""
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from tthe.pipelines.event_log import EventLog
 SETTINGS = Path(__file__).with_name("dagster.yaml")
 CLUSTER_SETTINGS = SETTINGS.with_name("cluster.yaml")
 COMMAND_LINE_TAG = "tthe/command_line"
+BACKFILL_POLL_SECONDS = 3
 
 
 class HomeStorage(DagsterSqliteStorage):
@@ -27,6 +29,10 @@ class HomeStorage(DagsterSqliteStorage):
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         super().__init__(base_dir, inst_data)
         self._event_log_storage = EventLog(self._event_log_storage._base_dir)
+        # The daemon looks for new backfills every 30 s. That is no setting, and this is the only
+        # code of tthe's that the daemon runs.
+        if controller := sys.modules.get("dagster._daemon.controller"):
+            vars(controller)["DEFAULT_DAEMON_INTERVAL_SECONDS"] = BACKFILL_POLL_SECONDS
 
     @classmethod
     def config_type(cls) -> Any:

@@ -89,7 +89,7 @@ def click_backfill(page, url, job, partitions):
     dialog = page.get_by_role("dialog")
     for dimension in range(2):
         dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
-    dialog.get_by_text(f"{partitions} partitions").wait_for()
+    dialog.get_by_text(f"{partitions} partitions", exact=True).wait_for()
     dialog.get_by_role("button", name="Launch backfill").click()
     dialog.wait_for(state="hidden")
     # An open page keeps the web server busy.
