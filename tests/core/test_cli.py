@@ -1,6 +1,8 @@
 """What all commands share: help, the ways to name an experiment, and errors."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -54,3 +56,17 @@ def test_predictions_replace_no_file_of_an_experiment_named_by_its_folder(tmp_pa
     folder = tmp_path / "issues"
     tthe("init", folder, "--domain", "repository")
     assert "own files" in tthe("predictions", folder, "--out", folder / own, code=2)["error"]
+
+
+def test_ctrl_c_inside_an_exec_still_exits_3(tmp_path):
+    (tmp_path / "pressed.py").write_text(
+        "import signal\n"
+        "from tthe.cli import app, reporting\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def press():\n"
+        "    exec('signal.raise_signal(signal.SIGINT); [*range(9)]')\n"
+        "app.command()(reporting(press))\n"
+        "app(['press'])\n"
+    )
+    ended = subprocess.run([sys.executable, "-m", "pressed"], cwd=tmp_path, capture_output=True)
+    assert ended.returncode == 3, ended.stderr

@@ -128,6 +128,7 @@ def test_held_out_tasks_reach_only_the_frozen_harnesses_of_both_models(tmp_path)
         path = write_quiz(tmp_path, server.url)
         write_tasks(tmp_path, 6, group=lambda n: f"pair{n // 2}")
         elsewhere = ("--transfer", "other", "--set", f"study.transfer.base_url={other.url}")
+        elsewhere += ("--set", "study.transfer.api_key_env=OPENAI_API_KEY")
         result = tthe("study", path, *VOTE_ONLY, "--held-out", 0.2, *elsewhere)
     held_out = set(range(6)) - {int(key[1:]) for key in order("trial.heldout20.seed0")}
     assert len(held_out) == 2

@@ -119,12 +119,22 @@ class Commands(TyperGroup):
             raise
 
 
+class _Interrupt(KeyboardInterrupt):
+    """A plain one that passes through an import's `exec` costs the process its exit code."""
+
+
+def _interrupt(*_: object) -> None:
+    raise _Interrupt
+
+
 def reporting(command: Callable[..., None]) -> Callable[..., None]:
     """Ends a command that fails with its message and exit code, and no traceback."""
 
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, _interrupt)
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _interrupt)
         try:
             command(**options)
         except (Exception, KeyboardInterrupt) as raised:
