@@ -35,20 +35,19 @@ from tests.running import command
 from tests.scripted.agents import role_of
 from tests.scripted.server import ScriptedServer
 from tests.study.quiz import model, write_quiz
-from tests.ui import dagster_ui, graphql, until
+from tests.ui import RUNS, dagster_ui, free_ports, graphql, until
 
 STUDY = ("--seeds", 4, "--controls", "vote-executions")
 BATCHES = 2
 CONCURRENCY = 4
 CALL_SECONDS, AGENT_SECONDS = 0.5, 6.0
 LONG_STREAM = 30
-RUNS = "{ runsOrError { ... on Runs { results { status } } } }"
 
 
 class Bench:
     def __init__(self, folder, stack):
         self.folder, self.tasks, self.passed = folder, folder / "tasks", True
-        (self.metrics,) = servers.free_ports(1)
+        (self.metrics,) = free_ports(1)
         self.servers = [
             stack.enter_context(server)
             for server in (

@@ -24,7 +24,7 @@ from tests.cases import sql
 from tests.running import command, write_experiment
 from tests.scripted.agents import parent_source, responder, submit
 from tests.scripted.server import ScriptedServer
-from tests.ui import free_port, until
+from tests.ui import free_ports, until
 from tthe.audit import audit
 from tthe.evolution.chain import links
 from tthe.home import Home
@@ -59,7 +59,7 @@ def wait_for(what: str, condition: Callable[[], object]) -> None:
 @contextmanager
 def daemon(path: Path, ending: signal.Signals) -> Iterator[None]:
     """`tthe watch`. SIGKILL reaches all of its processes, as a power cut would."""
-    ui = ["--port", free_port()] if "--ui" in sys.argv else ["--no-ui"]
+    ui = ["--port", *free_ports(1)] if "--ui" in sys.argv else ["--no-ui"]
     with (path.parent / "daemon.log").open("a") as log:
         process = subprocess.Popen(command("watch", path, *ui), stdout=log, stderr=log)
     try:

@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx2
 import psutil
@@ -16,9 +16,12 @@ QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update"
 RUNS = "{ runsOrError { ... on Runs { results { status startTime endTime tags { key value } } } } }"
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def free_ports(count):
+    with ExitStack() as held:
+        listeners = [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [listener.getsockname()[1] for listener in listeners]
 
 
 def until(condition, seconds=240):
@@ -37,7 +40,7 @@ def graphql(url, query, **variables):
 @contextmanager
 def dagster_ui(command, log, **options):
     """Runs `command` with a free `--port`, and yields the URL once the assets have loaded."""
-    port = free_port()
+    (port,) = free_ports(1)
     url = f"http://127.0.0.1:{port}"
 
     def is_ready():

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from tthe.session import Session
+from tthe.solving.broker import CHARACTERS_PER_TOKEN
 from tthe.store.rows import Row
 from tthe.tasks.types import Task
 
-CHARACTERS_PER_TOKEN = 4
 SAMPLE = 20
 # Guesses at what cannot be known beforehand. docs/models.md states them.
 REPLY_TOKENS = 200

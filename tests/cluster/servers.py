@@ -13,7 +13,7 @@ import psutil
 import psycopg
 
 from tests.running import command
-from tests.ui import until
+from tests.ui import free_ports, until
 
 PASSWORD = "dummy-password-for-tests"
 """Of all three servers, so that one search finds a leak of any."""
@@ -23,14 +23,6 @@ BUCKET = "studies"
 def postgres_programs():
     installed = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
     return next((Path(path).resolve().parent for path in installed if path), None)
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        listeners = [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [listener.getsockname()[1] for listener in listeners]
 
 
 def kill(process):

@@ -5,9 +5,9 @@ import subprocess
 import psycopg
 import pytest
 
-from tests.cluster.servers import PASSWORD, free_ports, new_database
+from tests.cluster.servers import PASSWORD, new_database
 from tests.models.support import start_python
-from tests.ui import until
+from tests.ui import free_ports, until
 from tthe.cluster.coordination import PostgresCoordination
 from tthe.concurrency import gather
 from tthe.coordination import open_coordination
