@@ -6,10 +6,10 @@ from tthe.assets.metadata import as_table, counted, fenced, tokens
 from tthe.assets.observation import proxy_signals
 from tthe.assets.stage import Checks, Metadata, stage
 from tthe.evolution import steps
-from tthe.evolution.diffs import harness_diff
 from tthe.expectations.gates import CANDIDATE_GATES, candidate_facts
+from tthe.runs.diffs import harness_diff
+from tthe.runs.tables import CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES
 from tthe.store.store import Partition
-from tthe.store.tables import CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES
 
 COLUMNS = {"name", "stance", "parent", "state", "reason"}
 

@@ -7,8 +7,8 @@ from tthe.assets.partitions import asset_url
 from tthe.assets.stage import Checks, Metadata, stage
 from tthe.evolution import steps
 from tthe.expectations.gates import PREDECESSOR, predecessor_facts
+from tthe.runs.tables import BATCH_TASKS, INCOMING
 from tthe.store.store import Partition
-from tthe.store.tables import BATCH_TASKS, INCOMING
 
 
 @stage(steps.take_tasks, BATCH_TASKS, "evolution")

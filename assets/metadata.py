@@ -7,10 +7,10 @@ from typing import Any
 
 import dagster as dg
 
-from tthe.evolution.spending import tokens_by_role, usage_in
+from tthe.runs.spending import tokens_by_role, usage_in
 from tthe.store.store import Partition
 from tthe.store.tables import Table
-from tthe.values import head_and_tail
+from tthe.util.values import head_and_tail
 
 CELL_CHARACTERS = 600
 BLOCK_CHARACTERS = 40_000

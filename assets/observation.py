@@ -7,8 +7,9 @@ from tthe.assets.metadata import as_table, counted, tokens
 from tthe.assets.stage import Checks, Metadata, stage
 from tthe.evolution import steps
 from tthe.expectations import gates
+from tthe.runs.tables import SEED_TRACES, SIGNALS, TRACES
 from tthe.store.store import Partition
-from tthe.store.tables import SEED_TRACES, SIGNALS, TRACES, Table
+from tthe.store.tables import Table
 
 MARKS = {True: "passed", False: "failed", None: "unchecked"}
 

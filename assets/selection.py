@@ -5,10 +5,10 @@ from tthe.assets.intake import parent_link
 from tthe.assets.metadata import as_block, as_table, tokens
 from tthe.assets.stage import Metadata, stage
 from tthe.evolution import steps
-from tthe.evolution.diffs import harness_diff
-from tthe.evolution.memory import lineage
+from tthe.evolution.propose.memory import lineage
+from tthe.runs.diffs import harness_diff
+from tthe.runs.tables import CANDIDATES, COMMITS, VERDICTS
 from tthe.store.store import Partition
-from tthe.store.tables import CANDIDATES, COMMITS, VERDICTS
 
 
 @stage(steps.judge, VERDICTS, "evolution", [candidate_harnesses])

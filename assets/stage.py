@@ -9,11 +9,11 @@ import dagster as dg
 from tthe.assets.metadata import as_table
 from tthe.assets.partitions import PARTITIONS, parse_key
 from tthe.errors import CheckFailed
+from tthe.evolution.ahead import run_once
 from tthe.evolution.steps import Step
 from tthe.expectations.suite import Facts, Result, Suite
-from tthe.registry import stream_of
-from tthe.running import run_once
-from tthe.session import Session
+from tthe.runs.registration import stream_of
+from tthe.runs.session import Session
 from tthe.store.store import Partition
 from tthe.store.tables import Table
 

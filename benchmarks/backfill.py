@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 from benchmarks.critical_path import timed_run
-from benchmarks.scenario import Scenario
-from tests.running import command
-from tests.scripted.server import ScriptedServer
-from tests.ui import browser_page, click_backfill, dagster_ui
+from tests.support.running import command
+from tests.support.scenario import Scenario
+from tests.support.scripted.server import ScriptedServer
+from tests.support.ui import browser_page, click_backfill, dagster_ui
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ import httpx2
 import psutil
 
 from benchmarks.study_backfill import backfill
-from tests.cluster import servers
-from tests.cluster.support import (
+from tests.support import servers
+from tests.support.cluster import (
     Stall,
     document,
     finished,
@@ -31,11 +31,11 @@ from tests.cluster.support import (
     study_commits,
     tally,
 )
-from tests.running import command
-from tests.scripted.agents import role_of
-from tests.scripted.server import ScriptedServer
-from tests.study.quiz import model, write_quiz
-from tests.ui import RUNS, dagster_ui, free_ports, graphql, until
+from tests.support.quiz import model, write_quiz
+from tests.support.running import command
+from tests.support.scripted.agents import role_of
+from tests.support.scripted.server import ScriptedServer
+from tests.support.ui import RUNS, dagster_ui, free_ports, graphql, until
 
 STUDY = ("--seeds", 4, "--controls", "vote-executions")
 BATCHES = 2

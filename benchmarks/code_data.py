@@ -10,7 +10,7 @@ from typing import Any
 
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
-from tthe.session import Session, open_session
+from tthe.runs.session import Session, open_session
 
 FILES = {
     "datascience": "ds1000/ds1000.jsonl",

@@ -7,8 +7,8 @@ import time
 from collections import Counter
 
 from benchmarks.code_data import opened, reference_file
+from tthe.domains.loading import load_tasks
 from tthe.domains.programming.inputs.generate import inputs_of
-from tthe.tasks.load import load_tasks
 
 
 def main() -> None:

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from benchmarks.code_data import opened
-from tthe.concurrency import gather
 from tthe.domains.datascience.runner import FAILED, RAN, UNCHECKED
+from tthe.domains.loading import chosen_records
+from tthe.runs.session import Session
 from tthe.scoring.labels import grader_of
-from tthe.session import Session
-from tthe.tasks.load import chosen_records
 from tthe.tasks.types import Record
+from tthe.util.concurrency import gather
 
 
 def examine(session: Session, record: Record) -> list[str]:

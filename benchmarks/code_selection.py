@@ -15,10 +15,10 @@ from pathlib import Path
 from benchmarks.code_data import FILES, answers_file, opened
 from benchmarks.gap_closed import Pool, Recorded, by_judge, measure, report
 from tthe.domains.evidence import FAILED
-from tthe.entries import Entry
+from tthe.domains.loading import load_tasks
+from tthe.evolution.candidates import Entry
+from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, labels_for
-from tthe.session import Session
-from tthe.tasks.load import load_tasks
 from tthe.tasks.types import Task
 
 

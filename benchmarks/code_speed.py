@@ -18,10 +18,10 @@ from pathlib import Path
 
 from benchmarks.code_data import opened
 from tthe.domains.datascience.libraries import PINNED, PYTHON
+from tthe.domains.loading import chosen_records
+from tthe.runs.session import Session
 from tthe.sandboxes.environments import find_python, local_packages
 from tthe.scoring.labels import grader_of
-from tthe.session import Session
-from tthe.tasks.load import chosen_records
 
 SETUP = "import pandas as pd\ndf = pd.DataFrame({'town': list('abab'), 'cups': [3, 9, 1, 4]})"
 SNIPPET = "result = df.groupby('town')['cups'].sum()"

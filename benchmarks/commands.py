@@ -13,10 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.scenario import Scenario
-from tests.running import spawn_tthe, write_experiment
-from tests.scripted.agents import responder
-from tests.scripted.server import ScriptedServer
+from tests.support.running import spawn_tthe, write_experiment
+from tests.support.scenario import Scenario
+from tests.support.scripted.agents import responder
+from tests.support.scripted.server import ScriptedServer
 from tthe.domains import BUILT_IN
 
 SIZES = (20, 400)
@@ -66,7 +66,7 @@ def sizes() -> None:
 def domains() -> None:
     print("Seconds for a run of two small batches, once its environment is built")
     for name in BUILT_IN:
-        case = importlib.import_module(f"tests.cases.{name}")
+        case = importlib.import_module(f"tests.support.cases.{name}")
         kinds = ["docker"] * bool(os.environ.get("DOCKER_HOST"))
         for kind in kinds if name == "repository" else ["process", *kinds]:
             with tempfile.TemporaryDirectory() as place, ScriptedServer(responder(case)) as server:

@@ -18,15 +18,15 @@ from statistics import fmean
 
 import psutil
 
-from benchmarks.scenario import AGENT_SECONDS, Scenario
-from tests.running import command, spawn_tthe, spelled
-from tests.scripted.agents import role_of
-from tests.scripted.server import ScriptedServer
-from tthe.concurrency import spawn
-from tthe.evolution.chain import links
+from tests.support.running import command, spawn_tthe, spelled
+from tests.support.scenario import AGENT_SECONDS, Scenario
+from tests.support.scripted.agents import role_of
+from tests.support.scripted.server import ScriptedServer
 from tthe.home import Home
+from tthe.runs.history import links
+from tthe.runs.tables import VERDICTS
 from tthe.store.store import Store
-from tthe.store.tables import VERDICTS
+from tthe.util.concurrency import spawn
 
 PAPER_SECONDS = 342
 

@@ -18,12 +18,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tthe.domains.evidence import FAILED
-from tthe.entries import Entry
-from tthe.judging.contest import PLACES, Contest, Tally
-from tthe.judging.judges import rule_on_disputes
-from tthe.judging.recorded import recorded_entries
-from tthe.session import Session
-from tthe.store.rows import Ruling
+from tthe.evolution.candidates import Entry
+from tthe.evolution.judge.contest import PLACES, Contest, Tally
+from tthe.evolution.judge.judges import rule_on_disputes
+from tthe.evolution.judge.recorded import recorded_entries
+from tthe.runs.rows import Ruling
+from tthe.runs.session import Session
 from tthe.tasks.types import Task
 
 SYSTEMS_DRAWN, TASKS_DRAWN = 3, 10

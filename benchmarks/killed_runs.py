@@ -12,8 +12,8 @@ import resource
 import tempfile
 from pathlib import Path
 
-from tests.safety.killing import MEASURES, kill_and_resume
-from tests.safety.support import KEY, Unbroken, open_trial
+from tests.support.killing import MEASURES, kill_and_resume
+from tests.support.safety import KEY, Unbroken, open_trial
 
 OWN_SHARE_OF_CPU = 0.75
 """The measured total includes the sandbox's processes, and the moments do not."""

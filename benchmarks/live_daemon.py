@@ -20,15 +20,15 @@ from pathlib import Path
 
 import psutil
 
-from tests.cases import sql
-from tests.running import command, write_experiment
-from tests.scripted.agents import parent_source, responder, submit
-from tests.scripted.server import ScriptedServer
-from tests.ui import free_ports, until
-from tthe.audit import audit
-from tthe.evolution.chain import links
+from tests.support.cases import sql
+from tests.support.running import command, write_experiment
+from tests.support.scripted.agents import parent_source, responder, submit
+from tests.support.scripted.server import ScriptedServer
+from tests.support.ui import free_ports, until
 from tthe.home import Home
-from tthe.registry import read_stream
+from tthe.report.audit import audit
+from tthe.runs.history import links
+from tthe.runs.registration import read_stream
 from tthe.scoring.summary import summarize
 from tthe.store.store import Store
 

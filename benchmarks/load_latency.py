@@ -15,10 +15,10 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import tthe
-from tests.cases import sql
-from tests.running import evolve, write_experiment
-from tests.scripted.agents import responder
-from tests.scripted.server import ScriptedServer
+from tests.support.cases import sql
+from tests.support.running import evolve, write_experiment
+from tests.support.scripted.agents import responder
+from tests.support.scripted.server import ScriptedServer
 
 QUESTION = "Which city has a cancelled order?"
 SOLVES = 100

@@ -12,8 +12,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.cases import sql
-from tests.running import tthe, write_experiment
+from tests.support.cases import sql
+from tests.support.running import tthe, write_experiment
 
 KEY_VARIABLE = "TTHE_PLACEHOLDER_KEY"
 PATHS = {"anthropic": "", "openai": "/v1"}

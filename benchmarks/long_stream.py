@@ -11,10 +11,10 @@ from pathlib import Path
 
 import psutil
 
-from tests.cases import sql
-from tests.running import spawn_tthe, write_experiment
-from tests.scripted.agents import responder
-from tests.scripted.server import ScriptedServer
+from tests.support.cases import sql
+from tests.support.running import spawn_tthe, write_experiment
+from tests.support.scripted.agents import responder
+from tests.support.scripted.server import ScriptedServer
 
 BATCHES = 12
 

@@ -20,17 +20,17 @@ from scipy import stats
 
 from benchmarks import gap_closed
 from benchmarks.gap_closed import Pool, Recorded, by_judge, by_rulings, measure, report
-from tthe.concurrency import gather, spawn
-from tthe.evolution.spending import tokens_by_role
+from tthe.domains.loading import load_tasks
+from tthe.evolution.judge.contest import Contest, Tally
+from tthe.evolution.judge.judges import decide, rule_on_disputes
+from tthe.evolution.judge.recorded import recorded_entries
 from tthe.experiment_file import build_experiment, merged, nested
-from tthe.judging.contest import Contest, Tally
-from tthe.judging.judges import decide, rule_on_disputes
-from tthe.judging.recorded import recorded_entries
 from tthe.models.types import Usage
-from tthe.session import Session, open_session
-from tthe.store.rows import Ruling
-from tthe.tasks.load import load_tasks
+from tthe.runs.rows import Ruling
+from tthe.runs.session import Session, open_session
+from tthe.runs.spending import tokens_by_role
 from tthe.tasks.types import Task
+from tthe.util.concurrency import gather, spawn
 
 DRAWS = 24
 Draw = tuple[list[str], list[Task]]

@@ -14,9 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.synthetic_run import Synthesizer
-from tests.running import command
-from tests.ui import browser_page
+from tests.support.running import command
+from tests.support.synthetic_run import Synthesizer
+from tests.support.ui import browser_page
 from tthe.home import Home
 from tthe.store.store import Store
 

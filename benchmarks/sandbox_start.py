@@ -13,11 +13,11 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from tthe.concurrency import WIDTH, gather
-from tthe.experiment import SandboxSettings
+from tthe.experiment.harness import SandboxSettings
 from tthe.sandboxes.base import Environment, Program, Quota, Sandbox
 from tthe.sandboxes.choose import open_sandbox
 from tthe.sandboxes.environments import find_python, local_packages
+from tthe.util.concurrency import WIDTH, gather
 
 
 def cpu_seconds() -> float:

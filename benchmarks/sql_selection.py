@@ -22,13 +22,13 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
 from benchmarks.gap_closed import SYSTEMS_DRAWN, Pool, Recorded, Rule, by_judge, measure, report
+from tthe.domains.loading import load_tasks
 from tthe.domains.sql.beliefs import WEIGHTS, Features, features
 from tthe.domains.sql.domain import SqlDomain
-from tthe.entries import Entry, is_disputed, options
+from tthe.evolution.candidates import Entry, is_disputed, options
 from tthe.experiment_file import build_experiment
 from tthe.home import Home
-from tthe.session import Session, open_session
-from tthe.tasks.load import load_tasks
+from tthe.runs.session import Session, open_session
 from tthe.tasks.types import Task
 
 DRAWS_PER_TASK = 60

@@ -10,10 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.running import command, tthe
-from tests.scripted.server import ScriptedServer
-from tests.study.quiz import model, rarely_right, write_quiz
-from tests.ui import dagster_ui, graphql, until
+from tests.support.quiz import model, rarely_right, write_quiz
+from tests.support.running import command, tthe
+from tests.support.scripted.server import ScriptedServer
+from tests.support.ui import dagster_ui, graphql, until
 from tthe.assets.partitions import partition_key
 from tthe.cli.study import study_text
 from tthe.home import Home

@@ -16,15 +16,15 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from tests.repository.releases import instances, read_rows, write_rows
-from tthe.concurrency import gather
+from tests.support.releases import instances, read_rows, write_rows
+from tthe.domains.loading import load_tasks
+from tthe.evolution.observe import examine
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
-from tthe.observing import examine
+from tthe.runs.session import open_session
 from tthe.sandboxes.engine import Engine
-from tthe.session import open_session
-from tthe.tasks.load import load_tasks
-from tthe.values import Json
+from tthe.util.concurrency import gather
+from tthe.util.values import Json
 
 EXPERIMENT = """
 domain = "repository"

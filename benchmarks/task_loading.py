@@ -18,10 +18,10 @@ from pathlib import Path
 import pyarrow
 import pyarrow.parquet
 
+from tthe.domains.loading import load_tasks
 from tthe.domains.sql.domain import SqlDomain
 from tthe.experiment_file import build_experiment
 from tthe.sandboxes.choose import open_sandbox
-from tthe.tasks.load import load_tasks
 
 COUNT = 100_000
 FILES = 10_000

@@ -1,11 +1,11 @@
 """The gates: on a batch before it evolves, and on each candidate. None of them sees gold."""
 
-from tthe.evolution import gates
-from tthe.evolution.chain import current_links
+from tthe.evolution.propose import gates
 from tthe.evolution.steps import untraced_tasks
 from tthe.expectations.suite import Check, Facts, Suite
-from tthe.session import Session
-from tthe.store.tables import BATCH_TASKS, CANDIDATES
+from tthe.runs.history import current_links
+from tthe.runs.session import Session
+from tthe.runs.tables import BATCH_TASKS, CANDIDATES
 
 PREDECESSOR = Suite(
     [Check("predecessor_committed", "Every earlier batch has a current commit.", "blocking")]

@@ -10,16 +10,17 @@ import pyarrow.parquet as pq
 
 from tthe.evolution.steps import batch_tasks
 from tthe.expectations.suite import Check, Facts, Suite
-from tthe.registry import stream_of
+from tthe.runs.registration import stream_of
+from tthe.runs.session import Session
+from tthe.runs.tables import BEHIND_A_COMMIT, COMMITS
 from tthe.scoring.labels import read_labels
 from tthe.scoring.score import current_scores
 from tthe.scoring.tables import GOLD_CHECKS, LABELS
-from tthe.session import Session
 from tthe.store.store import Partition
-from tthe.store.tables import BEHIND_A_COMMIT, COMMITS, Table
+from tthe.store.tables import Table
 from tthe.study.plan import read_duties
 from tthe.tasks.types import Task
-from tthe.values import digest
+from tthe.util.values import digest
 
 LABEL_AUDITS = Suite(
     [

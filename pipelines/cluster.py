@@ -14,18 +14,18 @@ from sqlalchemy.exc import OperationalError
 
 from tthe.assets.controls import arm_scores
 from tthe.assets.partitions import add_partitions, parse_key, partition_key
-from tthe.coordination import open_coordination
 from tthe.errors import BadInput, Outage, Stopped, TtheError
-from tthe.evolution.chain import current_links
 from tthe.home import POSTGRES, Home
 from tthe.pipelines import definitions
 from tthe.pipelines.endings import failures_of
 from tthe.pipelines.instance import open_instance
 from tthe.pipelines.launcher import LOST, ClusterLauncher
 from tthe.pipelines.materialize import GOLD_STEPS, QUIET
-from tthe.registry import read_registration, read_stream
+from tthe.runs.history import current_links
+from tthe.runs.registration import read_registration, read_stream
+from tthe.runs.session import Notify, open_session
 from tthe.scoring.score import is_scored
-from tthe.session import Notify, open_session
+from tthe.store.locks import open_coordination
 from tthe.store.store import Store
 from tthe.study.design import Design
 from tthe.study.enrolment import enrol

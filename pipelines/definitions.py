@@ -6,18 +6,18 @@ import dagster as dg
 
 from tthe.assets import candidates, controls, gold, intake, observation, selection
 from tthe.assets.partitions import parse_key
-from tthe.cluster.sessions import open_registered
 from tthe.errors import TtheError
-from tthe.evolution.chain import links
+from tthe.evolution.ahead import start_evolving
 from tthe.expectations.validator import VALIDATOR
 from tthe.home import Home
-from tthe.interpreter import favour_waiting_threads
 from tthe.pipelines.endings import record_failures
 from tthe.pipelines.sensors import sensors
+from tthe.pipelines.sessions import open_registered
 from tthe.pipelines.staleness import mark_stale_batches
-from tthe.registry import stream_of
-from tthe.running import start_evolving
-from tthe.session import Session
+from tthe.runs.history import links
+from tthe.runs.registration import stream_of
+from tthe.runs.session import Session
+from tthe.util.interpreter import favour_waiting_threads
 
 LOOP = [
     intake.batch_tasks,

@@ -10,12 +10,12 @@ import yaml
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 
-from tthe.coordination import open_coordination
 from tthe.errors import BadInput
 from tthe.experiment_file import merged
 from tthe.home import POSTGRES, REDIS, STORE, Cluster, Home
-from tthe.live.folders import write_whole
 from tthe.pipelines.event_log import EventLog
+from tthe.runs.folders import write_whole
+from tthe.store.locks import open_coordination
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
 CLUSTER_SETTINGS = SETTINGS.with_name("cluster.yaml")

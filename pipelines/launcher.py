@@ -16,10 +16,10 @@ from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_postgres import DagsterPostgresStorage
 from kombu.exceptions import OperationalError
 
-from tthe.coordination import Coordination, open_coordination
 from tthe.errors import BadInput, Outage
 from tthe.home import REDIS, Home
 from tthe.pipelines.instance import require_cluster
+from tthe.store.locks import Coordination, open_coordination
 
 QUEUE = "dagster"
 LOST = "The worker that had this run is gone."

@@ -10,9 +10,9 @@ from tthe.assets.gold import gold_labels, gold_scores
 from tthe.assets.partitions import add_partitions, partition_key
 from tthe.pipelines.definitions import EVOLVE, SCORE, STUDY, defs
 from tthe.pipelines.instance import COMMAND_LINE_TAG, fail_abandoned_runs, open_instance
-from tthe.registry import stream_of
+from tthe.runs.registration import stream_of
+from tthe.runs.session import Session
 from tthe.scoring.score import is_scored
-from tthe.session import Session
 
 GOLD_STEPS = {gold_labels.op.name, gold_scores.op.name, arm_scores.op.name}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

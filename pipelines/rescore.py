@@ -1,13 +1,13 @@
 """Scoring an experiment's committed batches against today's labels, and nothing else."""
 
-from tthe.evolution.chain import current_links
 from tthe.experiment import Experiment
-from tthe.registry import read_registration, refuse_changed_settings, stream_of
+from tthe.runs.history import current_links
+from tthe.runs.registration import read_registration, refuse_changed_settings, stream_of
+from tthe.runs.session import Notify, Session, exclusive, open_session
+from tthe.runs.tables import SEED_TRACES
 from tthe.scoring.labels import read_labels
 from tthe.scoring.score import is_scored
 from tthe.scoring.summary import Summary, summarize
-from tthe.session import Notify, Session, exclusive, open_session
-from tthe.store.tables import SEED_TRACES
 
 
 def rescore(experiment: Experiment, notify: Notify) -> tuple[list[int], Summary]:

@@ -1,15 +1,15 @@
 """Running or resuming an experiment's whole stream."""
 
+from tthe.domains.loading import describe_columns, load_tasks
+from tthe.evolution.ahead import await_first_traces, get_ahead
 from tthe.expectations.validator import VALIDATOR
 from tthe.experiment import Experiment
 from tthe.home import Home
-from tthe.live.folders import has_task_rows
-from tthe.live.tables import read_arrivals
-from tthe.registry import register
-from tthe.running import await_first_traces, get_ahead
+from tthe.runs.arrivals import read_arrivals
+from tthe.runs.folders import has_task_rows
+from tthe.runs.registration import register
+from tthe.runs.session import Notify, exclusive, open_session, silent
 from tthe.scoring.summary import Summary, summarize
-from tthe.session import Notify, exclusive, open_session, silent
-from tthe.tasks.load import describe_columns, load_tasks
 
 
 def run(experiment: Experiment, home: Home | None = None, notify: Notify = silent) -> Summary:

@@ -11,22 +11,22 @@ import dagster as dg
 from dagster._core.definitions.target import ExecutableDefinition
 
 from tthe.assets.partitions import add_partitions, partition_key
-from tthe.coordination import open_coordination
 from tthe.errors import BadInput, TtheError
-from tthe.evolution.chain import current_links
 from tthe.experiment import Experiment
 from tthe.home import Home
-from tthe.live.folders import sightings
-from tthe.live.stream import answer_arrivals, has_work, unanswered_batches
-from tthe.live.tables import RECORDS, segments
-from tthe.live.unrecorded import in_service_settings
-from tthe.registry import read_registration, read_stream
+from tthe.runs.arrivals import RECORDS, segments
+from tthe.runs.folders import sightings
+from tthe.runs.history import current_links
+from tthe.runs.registration import read_registration, read_stream
+from tthe.runs.session import open_session
+from tthe.runs.tables import SEED_TRACES
 from tthe.scoring.labels import read_labels
 from tthe.scoring.score import is_scored
-from tthe.session import open_session
+from tthe.serving.stream import answer_arrivals, has_work, unanswered_batches
+from tthe.serving.unrecorded import in_service_settings
+from tthe.store.locks import open_coordination
 from tthe.store.store import Store
-from tthe.store.tables import SEED_TRACES
-from tthe.values import digest
+from tthe.util.values import digest
 
 WATCHED = "TTHE_WATCH"
 """The variable in which `tthe watch` names its experiments. No others are touched."""

@@ -6,8 +6,8 @@ import dagster as dg
 
 from tthe.assets.intake import incoming_harness
 from tthe.assets.partitions import partition_key
-from tthe.evolution.chain import Link
 from tthe.expectations.gates import PREDECESSOR
+from tthe.runs.history import Link
 
 
 def mark_stale_batches(instance: dg.DagsterInstance, chain: Sequence[Link]) -> None:

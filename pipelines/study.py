@@ -6,11 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from tthe.evolution.ahead import get_ahead
 from tthe.expectations.validator import VALIDATOR
 from tthe.home import Home
-from tthe.registry import read_registration
-from tthe.running import get_ahead
-from tthe.session import Notify, Session, exclusive, open_session, silent
+from tthe.runs.registration import read_registration
+from tthe.runs.session import Notify, Session, exclusive, open_session, silent
 from tthe.store.store import Store
 from tthe.study.ahead import follow_evolution
 from tthe.study.design import Design

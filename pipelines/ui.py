@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from tthe.assets.partitions import add_partitions
+from tthe.domains.loading import load_tasks
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.home import Home
-from tthe.live.folders import has_task_rows
 from tthe.pipelines.instance import SETTINGS, fail_abandoned_runs, open_instance, write_settings
 from tthe.pipelines.sensors import WATCHED
-from tthe.registry import read_stream, register, registered_names
-from tthe.session import exclusive, open_session
+from tthe.runs.folders import has_task_rows
+from tthe.runs.registration import read_stream, register, registered_names
+from tthe.runs.session import exclusive, open_session
 from tthe.store.store import Store
-from tthe.tasks.load import load_tasks
 
 WORKSPACE = SETTINGS.with_name("workspace.yaml")
 

@@ -7,12 +7,12 @@ import dagster as dg
 from tthe.errors import BadInput, Stopped
 from tthe.experiment import Experiment
 from tthe.home import POSTGRES, REDIS, Home
-from tthe.live.stream import make_folders
-from tthe.live.unrecorded import in_service_settings
 from tthe.pipelines.instance import open_instance
 from tthe.pipelines.sensors import EXPERIMENT_TAG
 from tthe.pipelines.ui import register_partitions
-from tthe.session import Notify, open_session
+from tthe.runs.session import Notify, open_session
+from tthe.serving.stream import make_folders
+from tthe.serving.unrecorded import in_service_settings
 
 UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
 

@@ -12,14 +12,14 @@ from celery import Task
 from dagster._serdes import unpack_value
 from dagster_celery.tasks import create_execute_job_task
 
-from tthe.cluster.inputs import forget_modules
-from tthe.coordination import open_coordination
 from tthe.errors import Outage
 from tthe.home import Home
 from tthe.pipelines.definitions import defs
 from tthe.pipelines.instance import write_settings
 from tthe.pipelines.launcher import QUEUE, ClusterLauncher, run_lock
-from tthe.session import Notify
+from tthe.runs.inputs import forget_modules
+from tthe.runs.session import Notify
+from tthe.store.locks import open_coordination
 from tthe.store.store import Store
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from tthe.values import Json
+from tthe.util.values import Json
 
 MESSAGE_BYTES = 32 * 2**20
 

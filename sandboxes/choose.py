@@ -1,7 +1,7 @@
 """Picks the back end. With none that can confine, the product refuses to run."""
 
 from tthe.errors import BadInput
-from tthe.experiment import SandboxSettings
+from tthe.experiment.harness import SandboxSettings
 from tthe.sandboxes import process
 from tthe.sandboxes.base import Sandbox
 

@@ -11,13 +11,13 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Literal
 
-from tthe.concurrency import WIDTH, SingleFlight, gather
 from tthe.errors import Outage
 from tthe.sandboxes.base import Environment, Guest, Program, Quota
 from tthe.sandboxes.engine import NOBODY, STDOUT, Confinement, Engine
 from tthe.sandboxes.images import Image, guest_image
 from tthe.sandboxes.inside.usage import THREADS
 from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
+from tthe.util.concurrency import WIDTH, SingleFlight, gather
 
 _ROOT = "/sandbox"
 _WARMING_AT_ONCE = 4

@@ -18,12 +18,12 @@ from docker.errors import APIError, BuildError, DockerException, ImageNotFound
 from filelock import FileLock
 from urllib3.exceptions import HTTPError
 
-from tthe.concurrency import WIDTH
 from tthe.errors import BadInput, Outage
 from tthe.home import cache_folder
 from tthe.sandboxes.confinement import NOBODY, Confinement
 from tthe.sandboxes.streams import STDOUT, Streams
-from tthe.values import digest, sha256
+from tthe.util.concurrency import WIDTH
+from tthe.util.values import digest, sha256
 
 __all__ = ["NOBODY", "OWNER_LABEL", "STDOUT", "Confinement", "Engine", "Streams", "outages"]
 

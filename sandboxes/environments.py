@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from tthe.errors import BadInput, Outage
 from tthe.home import cache_folder
-from tthe.values import digest, head_and_tail
+from tthe.util.values import digest, head_and_tail
 
 OLDEST_PYTHON = (3, 9)
 _INSTALL_SECONDS = 3600

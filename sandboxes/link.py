@@ -11,13 +11,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from tthe.concurrency import spawn
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.base import Program, Quota
 from tthe.sandboxes.inside import frames
 from tthe.sandboxes.remote import RemoteGuest
 from tthe.sandboxes.seccomp import MACHINES, guest_filter
-from tthe.values import Json
+from tthe.util.concurrency import spawn
+from tthe.util.values import Json
 
 _INSIDE = Path(frames.__file__).parent
 _IMPORT_ORDER = ("frames", "confinement", "usage", "guest", "parent", "warden")

@@ -12,7 +12,6 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal
 
-from tthe.concurrency import SingleFlight
 from tthe.errors import Outage
 from tthe.sandboxes.base import Guest, Program, Quota
 from tthe.sandboxes.environments import find_python, local_packages
@@ -20,6 +19,7 @@ from tthe.sandboxes.inside.confinement import landlock_version
 from tthe.sandboxes.inside.usage import remove_tree
 from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
 from tthe.sandboxes.seccomp import MACHINES
+from tthe.util.concurrency import SingleFlight
 
 
 def obstacle() -> str | None:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from tthe.errors import Outage
 from tthe.sandboxes.base import MESSAGE_BYTES, Ending, GuestEnded, Quota
 from tthe.sandboxes.inside import frames
-from tthe.values import Json
+from tthe.util.values import Json
 
 MESSAGE_DEPTH = 100
 _UNREAD_BYTES = 2 * MESSAGE_BYTES

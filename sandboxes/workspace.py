@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from shlex import quote
 from typing import Literal
 
-from tthe.concurrency import spawn
 from tthe.errors import Outage
 from tthe.sandboxes.engine import STDOUT, Confinement, Engine, Streams, outages
+from tthe.util.concurrency import spawn
 
 OUTPUT_BYTES = 16 * 2**20
 COMMAND_BYTES = 100_000

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from tthe.domains import domain_class
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.text_files import read_text
+from tthe.util.text_files import read_text
 
 M = TypeVar("M", bound=BaseModel)
 Table = dict[str, Any]

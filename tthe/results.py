@@ -16,16 +16,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tthe.errors import BadInput
-from tthe.evolution.chain import DECISIONS, Link, current_links, decisions
+from tthe.evolution.observe import read_trace
+from tthe.harness.trace import Trace
 from tthe.home import Home
-from tthe.live.tables import SERVED
-from tthe.observing import read_trace
 from tthe.report.subject import Subject, find_subject
+from tthe.runs.arrivals import SERVED
+from tthe.runs.history import DECISIONS, Link, current_links, decisions
+from tthe.runs.tables import BEHIND_A_COMMIT, COMMITS, SEED_TRACES
 from tthe.scoring.score import SERVED_SCORES, current_scores
 from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES
-from tthe.solving.trace import Trace
 from tthe.store.store import Partition
-from tthe.store.tables import BEHIND_A_COMMIT, COMMITS, SEED_TRACES, Table
+from tthe.store.tables import Table
 from tthe.study.plan import CONTROL_ANSWERS, FROZEN_ANSWERS, basis_of
 from tthe.study.scores import ARM_SCORES, current_arm_scores
 

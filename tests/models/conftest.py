@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.models.support import gateway_for
-from tests.scripted.server import ScriptedServer
+from tests.support.scripted.server import ScriptedServer
 
 
 @pytest.fixture(params=["anthropic", "openai"])

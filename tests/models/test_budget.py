@@ -3,8 +3,8 @@ import threading
 import pytest
 
 from tests.models.support import call
-from tthe.concurrency import gather, spawn
 from tthe.errors import BadInput, BudgetSpent
+from tthe.util.concurrency import gather, spawn
 
 PRICES = {"input": 2, "output": 10}
 

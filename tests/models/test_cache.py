@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from tests.models.support import call, start_python, wait_until
-from tthe.concurrency import gather, spawn
 from tthe.errors import CheckFailed, Stopped
+from tthe.util.concurrency import gather, spawn
 
 
 @pytest.fixture

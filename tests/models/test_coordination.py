@@ -4,11 +4,11 @@ import threading
 import pytest
 
 from tests.models.support import call, start_python, wait_until
-from tests.scripted.server import text_of
-from tthe.concurrency import spawn
-from tthe.coordination import open_coordination
+from tests.support.scripted.server import text_of
 from tthe.errors import BadInput
 from tthe.home import Home
+from tthe.store.locks import open_coordination
+from tthe.util.concurrency import spawn
 
 
 def test_a_name_is_held_once_within_a_process(tmp_path):
@@ -24,7 +24,7 @@ def test_processes_share_requests_in_flight_and_one_limit(serve, tmp_path):
     go = threading.Event()
     server = serve(lambda request: go.wait() and text_of(request))
     code = f"""
-from tthe.concurrency import gather
+from tthe.util.concurrency import gather
 gateway = gateway_for({server.url!r}, {str(tmp_path)!r}, concurrency=3)
 gateway.warm_up()
 print("ready", flush=True)
@@ -44,7 +44,7 @@ def test_a_killed_process_holds_nothing(serve, connect, tmp_path):
     home = tmp_path / "home"
     settings = {"concurrency": 1, "budget": {"tokens": 5000}}
     child = start_python(f"""
-from tthe.coordination import open_coordination
+from tthe.store.locks import open_coordination
 with open_coordination(Home(Path({str(home)!r}))).exclusive("shop"):
     gateway_for({server.url!r}, {str(home)!r}, **{settings!r}).ask(call())""")
     try:
@@ -64,7 +64,7 @@ with open_coordination(Home(Path({str(home)!r}))).exclusive("shop"):
 def test_a_disk_that_takes_no_more_is_an_outage(tmp_path):
     code = f"""
 import resource
-from tthe.coordination import open_coordination
+from tthe.store.locks import open_coordination
 from tthe.errors import Outage
 coordination = open_coordination(Home(Path({str(tmp_path)!r})))
 with coordination.ledger("shop") as totals:

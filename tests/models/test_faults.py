@@ -7,10 +7,10 @@ from email.utils import formatdate
 import pytest
 
 from tests.models.support import call, converse, gateway_for, in_turn, wait_until
-from tests.scripted.server import Dropped, ErrorEvent, ScriptedServer, Status, text_of
-from tthe.concurrency import gather, spawn
+from tests.support.scripted.server import Dropped, ErrorEvent, ScriptedServer, Status, text_of
 from tthe.errors import BadInput, Outage, Stopped
 from tthe.models.sender import EMPTY_TRIES
+from tthe.util.concurrency import gather, spawn
 
 PASSING = [
     *(Status(code) for code in (408, 429, 500, 502, 503, 529)),

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.models.support import TOOL, call, converse, in_turn
-from tests.scripted.replies import raw_tool_call, thinking
-from tests.scripted.server import Ending, tool_call
+from tests.support.scripted.replies import raw_tool_call, thinking
+from tests.support.scripted.server import Ending, tool_call
 from tthe.models.types import Call, Request
 
 

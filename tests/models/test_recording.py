@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.models.support import call, converse, in_turn
-from tests.scripted.server import Status, text_of, tool_call
+from tests.support.scripted.server import Status, text_of, tool_call
 from tthe.errors import BadInput
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.synthetic_run import Synthesizer
 from tests.report import runs
+from tests.support.synthetic_run import Synthesizer
 from tthe.home import Home
 from tthe.store.store import Store
 

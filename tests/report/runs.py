@@ -5,22 +5,22 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.cases import sql
-from tests.running import evolve, tthe, write_experiment
-from tests.scripted.agents import branch_and_round, opening, parent_source, responder, rule
-from tests.scripted.replies import Ending, tool_call
-from tests.scripted.server import ScriptedServer
-from tests.study import quiz
-from tthe.evolution.chain import DECISIONS, decision_files
+from tests.support import quiz
+from tests.support.cases import sql
+from tests.support.running import evolve, tthe, write_experiment
+from tests.support.scripted.agents import branch_and_round, opening, parent_source, responder, rule
+from tests.support.scripted.replies import Ending, tool_call
+from tests.support.scripted.server import ScriptedServer
 from tthe.evolution.steps import EVOLUTION, solve_with_seed
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
-from tthe.registry import read_registration, read_stream
+from tthe.runs.history import DECISIONS, decision_files
+from tthe.runs.registration import read_registration, read_stream
+from tthe.runs.rows import Decision
+from tthe.runs.session import open_session
+from tthe.runs.tables import COMMITS
 from tthe.scoring.score import score, take_labels
-from tthe.session import open_session
-from tthe.store.rows import Decision
 from tthe.store.store import Store
-from tthe.store.tables import COMMITS
 from tthe.study.design import design
 from tthe.study.enrolment import enrol
 from tthe.study.scores import score_arms

@@ -5,11 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.cases import sql
 from tests.report.runs import markup, remove, roll_back_first_batch
-from tests.ui import browser_page
+from tests.support.cases import sql
+from tests.support.ui import browser_page
 from tthe.report import html
-from tthe.store.tables import COMMITS, TRACES
+from tthe.runs.tables import COMMITS, TRACES
 
 pytestmark = pytest.mark.browser
 

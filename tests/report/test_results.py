@@ -12,9 +12,9 @@ import pytest
 from tests.report.runs import roll_back_first_batch
 from tthe.errors import BadInput
 from tthe.results import open_results
+from tthe.runs.tables import TRACES
 from tthe.scoring.summary import summarize
 from tthe.scoring.tables import LABELS
-from tthe.store.tables import TRACES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

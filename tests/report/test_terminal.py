@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from tests.cases import sql
 from tests.report.runs import markup, remove
-from tests.running import tthe
+from tests.support.cases import sql
+from tests.support.running import tthe
 from tthe.cli import app
-from tthe.evolution.chain import links
 from tthe.report.lineage import ancestry, card_parts
 from tthe.report.steps import Texts
+from tthe.runs.history import links
+from tthe.runs.tables import COMMITS, SEED_TRACES
 from tthe.scoring.summary import summarize
 from tthe.scoring.tables import SCORES
-from tthe.store.tables import COMMITS, SEED_TRACES
 
 
 def printed(stored, command, *arguments):

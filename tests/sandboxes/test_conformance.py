@@ -13,12 +13,12 @@ from pathlib import Path
 import pytest
 
 import tthe
-from tests.scripted.server import ScriptedServer
+from tests.support.scripted.server import ScriptedServer
 from tthe.domains.base import Domain
 from tthe.experiment import Experiment
+from tthe.harness.solve import solve
 from tthe.home import Home
 from tthe.models.gateway import open_model
-from tthe.solving.solve import solve
 from tthe.store.files import open_files
 from tthe.tasks.types import Task
 

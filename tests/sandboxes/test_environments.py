@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from tests.sandboxes.support import IMAGE, KINDS, RUN_CODE, run
-from tthe.concurrency import gather
 from tthe.errors import BadInput
-from tthe.experiment import SandboxSettings
+from tthe.experiment.harness import SandboxSettings
 from tthe.sandboxes.base import Environment, GuestEnded
 from tthe.sandboxes.choose import open_sandbox
 from tthe.sandboxes.environments import find_python, local_packages
+from tthe.util.concurrency import gather
 
 PACKAGES = ("tiny==1.0",)
 

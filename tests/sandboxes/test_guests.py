@@ -9,10 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.sandboxes.support import RUN_CODE, SMALL, run
-from tthe.concurrency import gather
 from tthe.errors import BadInput
 from tthe.sandboxes import canary
 from tthe.sandboxes.base import GuestEnded, Program, Quota
+from tthe.util.concurrency import gather
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

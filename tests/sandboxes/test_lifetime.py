@@ -14,7 +14,7 @@ import pytest
 
 from tests.sandboxes.support import IMAGE, KINDS, RUN_CODE, SMALL, eventually, gone, run
 from tthe.errors import BadInput, Outage
-from tthe.experiment import SandboxSettings
+from tthe.experiment.harness import SandboxSettings
 from tthe.sandboxes import canary, images, link, process
 from tthe.sandboxes.base import GuestEnded
 from tthe.sandboxes.choose import open_sandbox
@@ -24,7 +24,7 @@ WAIT = "import time; open('file', 'w').close(); channel.send('waiting'); time.sl
 HOST = """
 import signal, sys
 from tests.sandboxes.support import *
-from tthe.experiment import SandboxSettings
+from tthe.experiment.harness import SandboxSettings
 from tthe.sandboxes.choose import open_sandbox
 
 signal.signal(signal.SIGINT, lambda *_: None)

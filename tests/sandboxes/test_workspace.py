@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from tthe.concurrency import gather, spawn
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.engine import OWNER_LABEL, Confinement, Engine
 from tthe.sandboxes.workspace import WorkspaceError, open_workspace
+from tthe.util.concurrency import gather, spawn
 
 BASE = "tthe-base"
 SMALL = Confinement(memory_mb=128, processes=64, scratch={"/tmp": 16})

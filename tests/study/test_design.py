@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import tthe
-from tests.study.quiz import write_quiz
+from tests.support.quiz import write_quiz
+from tests.support.running import tthe
 from tthe.errors import BadInput
 from tthe.experiment_file import load_experiment
 from tthe.study.design import design

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from tthe.domains.evidence import FAILED, Outcome
+from tthe.evolution.observe import Attempt
 from tthe.models.types import Usage
-from tthe.observing import Attempt
-from tthe.store.rows import Belief, Evidence, Ruling, Solve
+from tthe.runs.rows import Belief, Evidence, Ruling, Solve
 from tthe.study import sampling
 from tthe.study.sampling import Draws, Sampler
 from tthe.tasks.types import Task

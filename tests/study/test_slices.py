@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from tests.running import tthe
-from tests.scripted.server import ScriptedServer
-from tests.study.quiz import model, solves_by_item, write_quiz, write_tasks
+from tests.support.quiz import model, solves_by_item, write_quiz, write_tasks
+from tests.support.running import tthe
+from tests.support.scripted.server import ScriptedServer
+from tthe.domains.loading import load_tasks
 from tthe.experiment_file import load_experiment
+from tthe.runs.session import open_session
 from tthe.scoring.slices import changed_lines
-from tthe.session import open_session
-from tthe.tasks.load import load_tasks
 
 
 def test_a_slice_by_failures_takes_its_score_from_a_fresh_draw(tmp_path):

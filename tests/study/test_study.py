@@ -4,9 +4,7 @@ import time
 
 import pytest
 
-from tests.running import evolve, partition, spelled, tthe
-from tests.scripted.server import ScriptedServer
-from tests.study.quiz import (
+from tests.support.quiz import (
     arms,
     item_of,
     model,
@@ -15,12 +13,14 @@ from tests.study.quiz import (
     write_quiz,
     write_tasks,
 )
+from tests.support.running import evolve, partition, spelled, tthe
+from tests.support.scripted.server import ScriptedServer
 from tthe.assets.partitions import partition_key
 from tthe.cli.study import study_text
 from tthe.home import Home
 from tthe.pipelines.definitions import defs
 from tthe.pipelines.instance import open_instance
-from tthe.registry import read_stream
+from tthe.runs.registration import read_stream
 from tthe.store.store import Store
 from tthe.study.plan import CONTROL_ANSWERS
 from tthe.study.result import StudyResult, study_result

@@ -4,8 +4,8 @@ import csv
 import io
 
 from tthe.domains.base import Domain
+from tthe.domains.loading import chosen_records, load_tasks
 from tthe.experiment_file import build_experiment
-from tthe.tasks.load import chosen_records, load_tasks
 
 TABLE = [
     ["id", "question", "answer"],

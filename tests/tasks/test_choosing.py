@@ -7,8 +7,8 @@ import pytest
 
 from tests.tasks.support import EXPECTED, TABLE, delimited, domain_of, loaded, saved
 from tthe.domains.base import Domain
+from tthe.domains.loading import describe_columns, load_tasks, records_by_task
 from tthe.errors import BadInput
-from tthe.tasks.load import describe_columns, load_tasks, records_by_task
 from tthe.tasks.types import Layout, Task
 
 

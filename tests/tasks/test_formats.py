@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tasks.support import EXPECTED, OBJECTS, TABLE, delimited, domain_of, loaded, saved
+from tthe.domains.loading import load_tasks
 from tthe.errors import BadInput
-from tthe.tasks.load import load_tasks
 
 HEADER, *BODY = TABLE
 CSV = delimited(TABLE)

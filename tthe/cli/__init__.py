@@ -4,7 +4,7 @@ import typer
 
 from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study, worker
 from tthe.cli.common import Commands, reporting
-from tthe.interpreter import favour_waiting_threads
+from tthe.util.interpreter import favour_waiting_threads
 
 COMMANDS = (
     run.demo,

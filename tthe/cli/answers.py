@@ -19,8 +19,8 @@ from tthe.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from tthe.runs.session import Session
     from tthe.scoring.labels import Marker
-    from tthe.session import Session
     from tthe.tasks.types import Task
 
 AnswersFile = Annotated[
@@ -30,8 +30,8 @@ AnswersFile = Annotated[
 
 @contextmanager
 def _opened(path: Path, overrides: Overrides) -> Iterator[tuple["Session", list["Task"]]]:
-    from tthe.session import open_session
-    from tthe.tasks.load import describe_columns, load_tasks
+    from tthe.domains.loading import describe_columns, load_tasks
+    from tthe.runs.session import open_session
 
     with open_session(experiment_from(path, overrides), notify=progress) as session:
         tasks = load_tasks(session.domain)
@@ -56,10 +56,10 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Run one harness on the tasks."""
-    from tthe.concurrency import gather
-    from tthe.observing import read_trace, run_harness
+    from tthe.evolution.observe import read_trace, run_harness
     from tthe.scoring.labels import mean
-    from tthe.text_files import read_text
+    from tthe.util.concurrency import gather
+    from tthe.util.text_files import read_text
 
     with _opened(experiment, overrides) as (session, tasks):
         store = session.store
@@ -97,8 +97,8 @@ def grade(
     as_json: AsJson = False,
 ) -> None:
     """Score recorded answers. A system's missing answer counts as a failed one."""
-    from tthe.answers import read_answers
     from tthe.scoring.labels import mean
+    from tthe.tasks.answers import read_answers
 
     with _opened(experiment, overrides) as (session, tasks):
         given = read_answers(answers, {task.id for task in tasks})
@@ -128,9 +128,9 @@ def select(
     as_json: AsJson = False,
 ) -> None:
     """Ask the judge which system's recorded answers are best, without labels."""
-    from tthe.answers import read_answers
-    from tthe.judging import recorded
-    from tthe.registry import in_batches
+    from tthe.evolution.judge import recorded
+    from tthe.runs.registration import in_batches
+    from tthe.tasks.answers import read_answers
 
     with _opened(experiment, overrides) as (session, tasks):
         given = read_answers(answers, {task.id for task in tasks})

@@ -8,8 +8,8 @@ from tthe.errors import CheckFailed
 
 def audit(experiment: Stored, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Verify the chain of commits, and the hash of every file behind them."""
-    from tthe.audit import audit_all
     from tthe.home import Home
+    from tthe.report.audit import audit_all
     from tthe.store.store import Store
 
     name = name_of(experiment, overrides)

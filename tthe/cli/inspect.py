@@ -38,8 +38,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file about a run or a study. It opens offline."""
-    from tthe.live.folders import write_whole
     from tthe.report.html import build_report
+    from tthe.runs.folders import write_whole
 
     subject = _subject(experiment, run, overrides)
     out = out or Path(f"{subject.name}-report.html")
@@ -113,9 +113,9 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Compare harnesses: the seed with the final one, A with what it came from, or A with B."""
-    from tthe.evolution.chain import history, links
-    from tthe.evolution.diffs import harness_diff
     from tthe.report.lineage import find_harness
+    from tthe.runs.diffs import harness_diff
+    from tthe.runs.history import history, links
 
     subject = _subject(experiment, run, overrides)
     store, name = subject.store, subject.sole_run()

@@ -18,7 +18,7 @@ from tthe.errors import BadInput
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment
-    from tthe.store.rows import Solve
+    from tthe.runs.rows import Solve
 
 
 def predictions(
@@ -52,9 +52,9 @@ def predictions(
 
 
 def _of_run(experiment: "Experiment", kind: str) -> list["Solve"]:
-    from tthe.evolution.chain import current_links
     from tthe.home import Home
-    from tthe.registry import read_stream
+    from tthe.runs.history import current_links
+    from tthe.runs.registration import read_stream
     from tthe.scoring.answers import recorded_answers
     from tthe.store.store import Store
 
@@ -70,11 +70,11 @@ def _of_run(experiment: "Experiment", kind: str) -> list["Solve"]:
 
 def _of_harness(experiment: "Experiment", harness: Path) -> list["Solve"]:
     """Solves that are already recorded cost nothing."""
-    from tthe.concurrency import gather
-    from tthe.observing import run_harness
-    from tthe.session import open_session
-    from tthe.tasks.load import load_tasks
-    from tthe.text_files import read_text
+    from tthe.domains.loading import load_tasks
+    from tthe.evolution.observe import run_harness
+    from tthe.runs.session import open_session
+    from tthe.util.concurrency import gather
+    from tthe.util.text_files import read_text
 
     with open_session(experiment, notify=progress) as session:
         key, tasks = session.store.harnesses.put(read_text(harness)), load_tasks(session.domain)

@@ -141,11 +141,11 @@ def summary_notes(summary: "Summary") -> list[str]:
 
 
 def _estimate(settings: "Experiment", as_json: bool) -> None:
-    from tthe.estimate import estimate
+    from tthe.domains.loading import load_tasks
+    from tthe.evolution.estimate import estimate
     from tthe.models.budget import dollars
     from tthe.models.types import Usage
-    from tthe.session import open_session
-    from tthe.tasks.load import load_tasks
+    from tthe.runs.session import open_session
 
     with open_session(settings, notify=progress) as session:
         needs = estimate(session, load_tasks(session.domain))

@@ -41,7 +41,7 @@ def init(
 
     Without --tasks and --database it has sample tasks. --set writes further settings into it.
     """
-    from tthe.scaffold import write_example, write_own
+    from tthe.cli.scaffold import write_example, write_own
 
     if provider == "openai" and not model:
         raise BadInput("--provider openai needs --model: the name that the server knows it by.")
@@ -67,7 +67,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the sandbox with a canary. With EXP, also its domain, its key and its endpoint."""
-    from tthe.doctor import examine
+    from tthe.cli.doctor import examine
 
     if overrides and experiment is None:
         raise BadInput("--set changes an experiment, so name one: tthe doctor EXP.")

@@ -23,7 +23,7 @@ from tthe.cli.common import (
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
-    from tthe.evolution.chain import History
+    from tthe.runs.history import History
     from tthe.store.store import Store
 
 WHICH = "`seed`, a batch's number or the start of a hash."
@@ -31,8 +31,8 @@ Note = Annotated[str, typer.Option(help="Why. It is recorded with the decision."
 
 
 def _opened(wanted: str, overrides: Overrides) -> tuple[str, "Store", "History"]:
-    from tthe.evolution import chain
     from tthe.home import Home
+    from tthe.runs import history as chain
     from tthe.store.store import Store
 
     name, store = name_of(wanted, overrides), Store(Home.from_environment().store)
@@ -55,10 +55,10 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the harness in service as one file with its provenance, or write the run's answers."""
-    from tthe.live import exported
-    from tthe.live.decisions import find_version
-    from tthe.live.folders import write_whole
-    from tthe.registry import read_registration
+    from tthe.runs.folders import write_whole
+    from tthe.runs.registration import read_registration
+    from tthe.serving import exported
+    from tthe.serving.decisions import find_version
 
     name, store, past = _opened(experiment, overrides)
     settings = (
@@ -136,9 +136,9 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Put a winner into service, in an experiment with commit = "review"."""
-    from tthe.evolution.diffs import harness_diff
     from tthe.home import Home
-    from tthe.live.decisions import decide, to_approve
+    from tthe.runs.diffs import harness_diff
+    from tthe.serving.decisions import decide, to_approve
 
     name, store, past = _opened(experiment, overrides)
     harness, before = to_approve(past, version).harness, past.in_service.harness
@@ -164,7 +164,7 @@ def rollback(
 ) -> None:
     """Restore an earlier harness as a new commit. It serves, and the next batch starts from it."""
     from tthe.home import Home
-    from tthe.live.decisions import decide
+    from tthe.serving.decisions import decide
 
     name = name_of(experiment, overrides)
     made = decide(Home.from_environment(), name, "rollback", to, note)

@@ -141,9 +141,9 @@ def slice(
     as_json: AsJson = False,
 ) -> None:
     """Write the ids of hard tasks, for `tasks.ids`. This reads gold."""
+    from tthe.domains.loading import load_tasks
+    from tthe.runs.session import open_session
     from tthe.scoring.slices import hard_slice
-    from tthe.session import open_session
-    from tthe.tasks.load import load_tasks
 
     if by != "failures" and size is None:
         raise BadInput(f"A slice by {by} needs --size.")

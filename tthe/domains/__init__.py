@@ -9,7 +9,7 @@ from tthe.domains.base import Domain, Toolbox
 from tthe.domains.evidence import FAILED, Outcome, Signal
 from tthe.errors import BadInput
 from tthe.tasks.types import Task
-from tthe.tools import ToolError
+from tthe.util.tools import ToolError
 
 BUILT_IN = {
     "sql": "tthe.domains.sql.domain:SqlDomain",

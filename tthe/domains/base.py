@@ -12,7 +12,7 @@ from tthe.domains.evidence import FAILED, Option, Outcome, Signal
 from tthe.experiment import Experiment, Section
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Layout, Record, Task
-from tthe.values import Json, digest
+from tthe.util.values import Json, digest
 
 Function = Callable[..., Any]
 
@@ -119,7 +119,7 @@ class Domain:
         return ()
 
     def trace_signals(self, task: Task, answer: str, events: Sequence[Json]) -> Sequence[Signal]:
-        """Evidence from how the answer was reached: see `tthe.solving.trace` for the events."""
+        """Evidence from how the answer was reached: see `tthe.harness.trace` for the events."""
         return ()
 
     def describe(self, task: Task, answer: str) -> str | None:

@@ -15,21 +15,21 @@ from typing import NoReturn
 
 from pydantic_core import to_jsonable_python
 
-from tthe.concurrency import gather
 from tthe.domains import domain_class
 from tthe.domains.base import Domain, Function, Toolbox
+from tthe.domains.loading import chosen_records, load_tasks
 from tthe.errors import Stopped
 from tthe.experiment_file import load_experiment
+from tthe.harness.guest import Context
+from tthe.harness.solve import solve
+from tthe.harness.trace import OK
 from tthe.sandboxes.choose import open_sandbox
 from tthe.scoring.grader import Grader
 from tthe.scoring.labels import grader_class
-from tthe.solving.guest import Context
-from tthe.solving.solve import solve
-from tthe.solving.trace import OK
-from tthe.tasks.load import chosen_records, load_tasks
 from tthe.tasks.types import Task
-from tthe.tools import Tool
-from tthe.values import Json, canonical, head_and_tail
+from tthe.util.concurrency import gather
+from tthe.util.tools import Tool
+from tthe.util.values import Json, canonical, head_and_tail
 
 SAMPLE = 3
 """How many tasks the checks that run something try."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from tthe.values import Json
+from tthe.util.values import Json
 
 FAILED = "failed"
 """The outcome of every answer that is missing or is sure to be wrong, such as an SQL error."""

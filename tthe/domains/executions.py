@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tthe.clock import off_the_clock
-from tthe.concurrency import CORES
 from tthe.errors import BadInput
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
 from tthe.tasks.records import FileRecord, plain_task
 from tthe.tasks.types import Record, Task
-from tthe.values import head_and_tail, well_formed
+from tthe.util.clock import off_the_clock
+from tthe.util.concurrency import CORES
+from tthe.util.values import head_and_tail, well_formed
 
 M = TypeVar("M", bound=BaseModel)
 

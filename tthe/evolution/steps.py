@@ -3,23 +3,23 @@
 from collections.abc import Callable
 
 from tthe import __version__
-from tthe.concurrency import gather
-from tthe.entries import Entry, assemble
 from tthe.errors import CheckFailed
-from tthe.evolution.chain import due_harness
-from tthe.evolution.memory import recall
-from tthe.evolution.search import search
-from tthe.judging.contest import Contest
-from tthe.judging.judges import decide
-from tthe.judging.recheck import recheck, unseen_tasks
-from tthe.observing import gather_evidence, observe_harness, run_harness
-from tthe.registry import prepare_stream, read_registration, row_task, stream_of, task_row
-from tthe.session import Session
-from tthe.store import tables
-from tthe.store.rows import INCUMBENT, Candidate, Commit, Incoming, Pin
+from tthe.evolution.candidates import Entry, assemble
+from tthe.evolution.judge.contest import Contest
+from tthe.evolution.judge.judges import decide
+from tthe.evolution.judge.recheck import recheck, unseen_tasks
+from tthe.evolution.observe import gather_evidence, observe_harness, run_harness
+from tthe.evolution.propose.memory import recall
+from tthe.evolution.propose.search import search
+from tthe.runs import tables
+from tthe.runs.history import due_harness
+from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of, task_row
+from tthe.runs.rows import INCUMBENT, Candidate, Commit, Incoming, Pin
+from tthe.runs.session import Session
 from tthe.store.store import Partition
 from tthe.tasks.types import Task
-from tthe.values import canonical
+from tthe.util.concurrency import gather
+from tthe.util.values import canonical
 
 Step = Callable[[Session, int], None]
 

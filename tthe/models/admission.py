@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tthe.coordination import POLL_SECONDS
 from tthe.errors import Stopped
 from tthe.models.budget import Budget
 from tthe.models.types import Usage
+from tthe.store.locks import POLL_SECONDS
 
 RECOVERY = 0.5
 """How much each reply widens a lowered limit."""

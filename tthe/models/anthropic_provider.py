@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import anthropic
 
-from tthe.models.live import LiveProvider
 from tthe.models.provider import Order, blocks_of, tool_use
+from tthe.models.sdk_provider import LiveProvider
 from tthe.models.types import Reply, Stop
-from tthe.values import Json
+from tthe.util.values import Json
 
 STOPS: dict[str, Stop] = {
     "max_tokens": "max_tokens",

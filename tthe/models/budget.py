@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from tthe.coordination import Coordination
 from tthe.errors import BadInput, BudgetSpent
-from tthe.experiment import Experiment, PriceSettings
+from tthe.experiment import Experiment
+from tthe.experiment.models import PriceSettings
 from tthe.models.types import Usage
-from tthe.values import Json
+from tthe.store.locks import Coordination
+from tthe.util.values import Json
 
 Purse = Literal["run", "grader"]
 

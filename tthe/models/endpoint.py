@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlsplit
 
 from tthe.errors import BadInput
-from tthe.experiment import ModelSettings
+from tthe.experiment.models import ModelSettings
 
 KEY_LIKE_LENGTH = 32
 

@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
-from tthe.concurrency import SingleFlight
-from tthe.coordination import Coordination, open_coordination
 from tthe.errors import BadInput, CheckFailed, Outage
-from tthe.experiment import Experiment, ModelSettings
+from tthe.experiment import Experiment
+from tthe.experiment.models import ModelSettings
 from tthe.home import Home
 from tthe.models.admission import Admission
 from tthe.models.budget import Budget, Purse, Spent
@@ -21,7 +20,9 @@ from tthe.models.recording import Recorder, ReplayProvider
 from tthe.models.sender import TRIVIAL, Sender, refused_set_up
 from tthe.models.types import Call, Reply, Request, Role
 from tthe.store.files import Files
-from tthe.values import digest
+from tthe.store.locks import Coordination, open_coordination
+from tthe.util.concurrency import SingleFlight
+from tthe.util.values import digest
 
 Notify = Callable[[str], None]
 

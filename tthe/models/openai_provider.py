@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import openai
 
 from tthe.models.faults import Transient
-from tthe.models.live import LiveProvider
 from tthe.models.provider import Order, blocks_of, tool_use
+from tthe.models.sdk_provider import LiveProvider
 from tthe.models.types import Reply, Stop, Usage
-from tthe.values import Json
+from tthe.util.values import Json
 
 STOPS: dict[str, Stop] = {"length": "max_tokens", "content_filter": "refusal"}
 FAILED = ("error", "abort", "insufficient_system_resource")

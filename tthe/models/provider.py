@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
 from tthe.models.types import Call, Reply, Usage
-from tthe.values import Json
+from tthe.util.values import Json
 
 BYTES_PER_TOKEN = 3
 """Few, so that estimates err on the high side."""

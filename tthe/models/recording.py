@@ -8,8 +8,8 @@ from pydantic import BaseModel, ValidationError
 from tthe.errors import BadInput, Outage
 from tthe.models.provider import Order
 from tthe.models.types import Call, Reply, Stop
-from tthe.text_files import read_text
-from tthe.values import Json, digest, head_and_tail, well_formed
+from tthe.util.text_files import read_text
+from tthe.util.values import Json, digest, head_and_tail, well_formed
 
 
 class Entry(BaseModel):

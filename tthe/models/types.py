@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from tthe.values import Json
+from tthe.util.values import Json
 
 Role = Literal["solver", "signal", "proposer", "judge", "grader"]
 

@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
 from tthe.domains.evidence import FAILED, Signal
-from tthe.evolution.chain import Link
-from tthe.evolution.diffs import harness_diff
 from tthe.report.lineage import card_parts
+from tthe.runs import tables
+from tthe.runs.diffs import harness_diff
+from tthe.runs.history import Link
+from tthe.runs.rows import Candidate, Evidence, Solve, Verdict
 from tthe.scoring.labels import mean
 from tthe.scoring.score import current_scores
 from tthe.scoring.tables import GOLD_CHECKS, LABELS
-from tthe.store import tables
-from tthe.store.rows import Candidate, Evidence, Row, Solve, Verdict
-from tthe.values import as_text, head_and_tail
+from tthe.store.tables import Row
+from tthe.util.values import as_text, head_and_tail
 
 SEED = "seed"
 GOLD_CHARACTERS = 2000

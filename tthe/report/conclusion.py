@@ -7,7 +7,7 @@ from tthe.cli.common import percent
 from tthe.cli.run import MEANINGS, summary_notes
 from tthe.report.overview import Overview
 from tthe.scoring.diagnosis import RIGHT
-from tthe.store.rows import Row
+from tthe.store.tables import Row
 from tthe.study.plan import EVOLVED, SEED
 from tthe.study.result import StudyResult
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from tthe.evolution.chain import Link
-from tthe.evolution.spending import evolution_usage
-from tthe.experiment import PriceSettings
+from tthe.experiment.models import PriceSettings
 from tthe.models.budget import dollars
 from tthe.models.types import Usage
-from tthe.store.rows import Row
-from tthe.store.tables import SEED_TRACES
+from tthe.runs.history import Link
+from tthe.runs.spending import evolution_usage
+from tthe.runs.tables import SEED_TRACES
+from tthe.store.tables import Row
 
 ROLES = ("solver", "signal", "proposer", "judge")
 

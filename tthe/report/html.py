@@ -18,16 +18,16 @@ from importlib.resources import files
 import jinja2
 
 from tthe import __version__
-from tthe.concurrency import spawn
-from tthe.evolution.chain import Link
 from tthe.report.batch import BatchDetail, batch_detail
 from tthe.report.conclusion import Conclusion, counted, run_conclusion, study_conclusion
 from tthe.report.overview import Overview, read_run
 from tthe.report.steps import Texts
 from tthe.report.subject import Subject
+from tthe.runs.history import Link
 from tthe.store.store import Store
 from tthe.study.result import study_result
-from tthe.values import Json
+from tthe.util.concurrency import spawn
+from tthe.util.values import Json
 
 SCRIPTS = (
     "dom",

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tthe.errors import BadInput
-from tthe.evolution.chain import History, Link
-from tthe.live.decisions import SHORTEST_PREFIX
-from tthe.store.rows import Candidate
-from tthe.store.tables import CANDIDATES
+from tthe.runs.history import History, Link
+from tthe.runs.rows import Candidate
+from tthe.runs.tables import CANDIDATES
+from tthe.serving.decisions import SHORTEST_PREFIX
 
 CARD_HEADING = re.compile(r"(?:^|(?<=\s))\**(Saw|Changed|Risks)\**:\**\s*")
 NAMES = (

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tthe.evolution.chain import Link, history, links
 from tthe.experiment import Experiment
-from tthe.registry import read_registration, read_stream
 from tthe.report.cost import Cost, cost_of
 from tthe.report.policies import Policy, policies_of
+from tthe.runs import tables
+from tthe.runs.history import Link, history, links
+from tthe.runs.registration import read_registration, read_stream
 from tthe.scoring.score import current_scores
 from tthe.scoring.summary import Summary, summarize
-from tthe.store import tables
-from tthe.store.rows import Row
 from tthe.store.store import Store
+from tthe.store.tables import Row
 from tthe.study.runs import RunIntervals, run_intervals
 
 

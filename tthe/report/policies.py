@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from tthe.evolution.chain import Link
-from tthe.evolution.diffs import harness_diff
 from tthe.report.batch import changed_lines
 from tthe.report.lineage import Edit, ancestry, card_parts
-from tthe.store.rows import Row
+from tthe.runs.diffs import harness_diff
+from tthe.runs.history import Link
 from tthe.store.store import Store
+from tthe.store.tables import Row
 
 
 class Policy(Row):

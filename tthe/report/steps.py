@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 
 from tthe.errors import CheckFailed
+from tthe.harness.trace import content_text
 from tthe.report.batch import BatchDetail
-from tthe.solving.trace import content_text
 from tthe.store.files import Blobs
 from tthe.store.store import Store
-from tthe.values import Json, as_text, head_and_tail
+from tthe.util.values import Json, as_text, head_and_tail
 
 TEXT_CHARACTERS = 40_000
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tthe.errors import BadInput
-from tthe.experiment import NAME_PATTERN, Experiment
+from tthe.experiment import Experiment
+from tthe.experiment.section import NAME_PATTERN
 from tthe.experiment_file import load_experiment
-from tthe.registry import find_registration, registered_names
+from tthe.runs.registration import find_registration, registered_names
 from tthe.store.files import Files
 from tthe.store.store import Store
 from tthe.study.plan import find_plan

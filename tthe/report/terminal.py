@@ -7,17 +7,17 @@ from tthe.cli.common import columns, percent
 from tthe.cli.run import summary_text
 from tthe.cli.study import study_text
 from tthe.errors import BadInput
-from tthe.evolution.chain import Link, history, links
-from tthe.observing import read_trace
+from tthe.evolution.observe import read_trace
 from tthe.report import text
 from tthe.report.batch import batch_detail, task_details
 from tthe.report.conclusion import run_conclusion, study_conclusion
 from tthe.report.lineage import find_edit, find_harness, find_link
 from tthe.report.overview import read_run
 from tthe.report.subject import Subject
-from tthe.store.tables import BATCH_TASKS
+from tthe.runs.history import Link, history, links
+from tthe.runs.tables import BATCH_TASKS
 from tthe.study.result import study_result
-from tthe.values import Json
+from tthe.util.values import Json
 
 View = tuple[Json, str]
 

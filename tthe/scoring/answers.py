@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from tthe.evolution.chain import Link
 from tthe.evolution.steps import entries_of
+from tthe.runs.history import Link
+from tthe.runs.rows import INCUMBENT, Solve
+from tthe.runs.tables import SEED_TRACES, VERDICTS
 from tthe.scoring.tables import Kind
-from tthe.store.rows import INCUMBENT, Solve
-from tthe.store.tables import SEED_TRACES, VERDICTS
-from tthe.values import Json
+from tthe.util.values import Json
 
 
 def recorded_answers(link: Link, seed: bool = True) -> Iterator[tuple[Kind, str | None, Solve]]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from tthe.evolution.chain import Link
 from tthe.evolution.steps import entries_of
+from tthe.runs.history import Link
+from tthe.runs.tables import CANDIDATES, VERDICTS
 from tthe.scoring.labels import mean
 from tthe.scoring.score import current_scores
 from tthe.scoring.tables import GOLD_CHECKS
-from tthe.store.rows import Row
-from tthe.store.tables import CANDIDATES, VERDICTS
+from tthe.store.tables import Row
 
 RIGHT = 0.5
 """Where scores are graded, an answer counts as right from here up."""

@@ -3,7 +3,7 @@
 from tthe.domains.base import Domain
 from tthe.models.types import Model
 from tthe.tasks.types import Record, Task
-from tthe.values import Json
+from tthe.util.values import Json
 
 
 class Grader:

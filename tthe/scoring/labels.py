@@ -7,19 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tthe.concurrency import gather
 from tthe.domains.base import Domain
+from tthe.domains.loading import records_by_task
 from tthe.errors import BadInput
-from tthe.live.folders import has_task_rows
-from tthe.live.tables import arrived_records
 from tthe.models.gateway import open_model
+from tthe.runs.arrivals import arrived_records
+from tthe.runs.folders import has_task_rows
+from tthe.runs.session import Session
 from tthe.scoring.grader import Grader
 from tthe.scoring.late_labels import late_labels
 from tthe.scoring.tables import GOLD_AREA, Label
-from tthe.session import Session
-from tthe.tasks.load import records_by_task
 from tthe.tasks.types import Record, Task
-from tthe.values import Json, digest, sha256
+from tthe.util.concurrency import gather
+from tthe.util.values import Json, digest, sha256
 
 GRADING_WIDTH = 8
 

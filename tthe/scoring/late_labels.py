@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from tthe.errors import BadInput
-from tthe.live.folders import sightings
-from tthe.session import Session
+from tthe.runs.folders import sightings
+from tthe.runs.session import Session
 from tthe.tasks.columns import Naming, matching
 from tthe.tasks.formats import file_rows
 from tthe.tasks.records import text_value

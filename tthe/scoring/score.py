@@ -1,20 +1,20 @@
 """The last step of a batch. Only now is gold used, and only on answers already recorded."""
 
-from tthe.concurrency import gather
 from tthe.domains.evidence import Signal
 from tthe.errors import CheckFailed, TtheError
-from tthe.evolution.chain import current_links
 from tthe.evolution.steps import batch_tasks
-from tthe.live.tables import SERVED
-from tthe.registry import prepare_stream, stream_of
+from tthe.runs.arrivals import SERVED
+from tthe.runs.history import current_links
+from tthe.runs.registration import prepare_stream, stream_of
+from tthe.runs.session import Session
+from tthe.runs.tables import COMMITS
 from tthe.scoring.answers import recorded_answers
 from tthe.scoring.labels import GRADING_WIDTH, Marker, labels_for
 from tthe.scoring.tables import GOLD_AREA, GOLD_CHECKS, LABELS, SCORES, GoldCheck, Score
-from tthe.session import Session
-from tthe.store.rows import Row
 from tthe.store.store import Partition
-from tthe.store.tables import COMMITS, Table
+from tthe.store.tables import Row, Table
 from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
 
 
 class ServedScore(Row):

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
-from tthe.concurrency import gather
 from tthe.errors import BadInput
-from tthe.judging.agentic import RERUN_DRAW
-from tthe.observing import run_harness
+from tthe.evolution.judge.agentic import RERUN_DRAW
+from tthe.evolution.observe import run_harness
+from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, grader_of, labels_for, read_labels
 from tthe.scoring.statistics import Interval, Scores, score_interval
-from tthe.session import Session
-from tthe.store.rows import Row
+from tthe.store.tables import Row
 from tthe.tasks.types import Task
-from tthe.values import digest
+from tthe.util.concurrency import gather
+from tthe.util.values import digest
 
 Rule = Literal["failures", "length", "patch"]
 Entry = str | list[str]

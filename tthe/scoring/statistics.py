@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from tthe.store.rows import Row
+from tthe.store.tables import Row
 
 ALPHA = 0.05
 """On each side, so an interval holds 90%, and leaves out 0 just where a one-sided test rejects."""

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tthe.evolution.chain import History, Link, history, links
-from tthe.evolution.spending import evolution_usage, tokens_by_role
+from tthe.runs.history import History, Link, history, links
+from tthe.runs.rows import Decision
+from tthe.runs.spending import evolution_usage, tokens_by_role
+from tthe.runs.tables import CANDIDATES, VERDICTS
 from tthe.scoring.diagnosis import Diagnosis, diagnose
 from tthe.scoring.labels import mean
 from tthe.scoring.score import SERVED_SCORES, current_scores
 from tthe.scoring.tables import GOLD_CHECKS, HEADLINE, Score
-from tthe.store.rows import Decision, Row
 from tthe.store.store import Store
-from tthe.store.tables import CANDIDATES, VERDICTS
+from tthe.store.tables import Row
 
 
 class BatchSummary(Row):

@@ -3,8 +3,7 @@
 from typing import Literal
 
 from tthe.domains.evidence import Signal
-from tthe.store.rows import Row
-from tthe.store.tables import Table
+from tthe.store.tables import Row, Table
 
 GOLD_AREA = "gold"
 

@@ -13,10 +13,10 @@ from typing import BinaryIO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from tthe.concurrency import SingleFlight
 from tthe.errors import BadInput, CheckFailed, Outage
 from tthe.store.buckets import Memory, named_faults, options_for
-from tthe.values import Json, sha256
+from tthe.util.concurrency import SingleFlight
+from tthe.util.values import Json, sha256
 
 FORMAT = 1
 

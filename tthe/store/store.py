@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any, Protocol
 
 from tthe.errors import CheckFailed
 from tthe.store.files import Blobs, open_files
-from tthe.store.rows import Commit
 from tthe.store.tables import R, Revisions, Table
 
 
 def batch_key(batch: int) -> str:
     """Padded, since Dagster orders a backfill's partitions as text."""
     return f"{batch:05}"
+
+
+class Pinning(Protocol):
+    @property
+    def evidence(self) -> Sequence[Any]:
+        """Each names a `table`, and the `file` that is its revision."""
 
 
 class Store:
@@ -35,7 +41,7 @@ class Partition:
     batch: int
     pins: dict[str, str] = field(default_factory=dict, compare=False)
 
-    def as_of(self, commit: Commit) -> "Partition":
+    def as_of(self, commit: Pinning) -> "Partition":
         """Reads the revisions that `commit` rests on, whatever was written since."""
         return replace(self, pins={pin.table: pin.file for pin in commit.evidence})
 

@@ -9,16 +9,19 @@ from typing import Any, Generic, Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from tthe.errors import CheckFailed
-from tthe.store import rows
 from tthe.store.files import Files
-from tthe.values import sha256
+from tthe.util.values import sha256
 
 R = TypeVar("R", bound=BaseModel)
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
 
 @dataclass(frozen=True)
@@ -87,26 +90,3 @@ class Revisions:
 
     def _ending(self, data: bytes) -> str:
         return f"-{sha256(data)[:32]}{self.suffix}"
-
-
-BATCH_TASKS = Table("batch_tasks", rows.TaskRow)
-INCOMING = Table("incoming_harness", rows.Incoming)
-TRACES = Table("traces", rows.Solve)
-SIGNALS = Table("proxy_signals", rows.Evidence)
-CANDIDATES = Table("candidate_harnesses", rows.Candidate)
-CANDIDATE_TRACES = Table("candidate_traces", rows.Solve)
-CANDIDATE_SIGNALS = Table("candidate_signals", rows.Evidence)
-VERDICTS = Table("judge_verdicts", rows.Verdict)
-COMMITS = Table("committed_harness", rows.Commit)
-SEED_TRACES = Table("seed_traces", rows.Solve)
-
-BEHIND_A_COMMIT: tuple[Table[Any], ...] = (
-    BATCH_TASKS,
-    INCOMING,
-    TRACES,
-    SIGNALS,
-    CANDIDATES,
-    CANDIDATE_TRACES,
-    CANDIDATE_SIGNALS,
-    VERDICTS,
-)

@@ -1,19 +1,19 @@
-"""Running a study's steps ahead of the assets, as `tthe.running` does for evolution."""
+"""Running a study's steps ahead of the assets, as `tthe.evolution.ahead` does for evolution."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
-from tthe.concurrency import settle, spawn
 from tthe.errors import TtheError
+from tthe.evolution.ahead import run_once, skip
 from tthe.evolution.steps import EVOLUTION, solve_with_seed
-from tthe.registry import stream_of
-from tthe.running import run_once, skip
+from tthe.runs.registration import stream_of
+from tthe.runs.session import Session
 from tthe.scoring.score import is_scored, score, take_labels
-from tthe.session import Session
 from tthe.study.scores import is_compared, score_arms
 from tthe.study.steps import run_controls, run_frozen
+from tthe.util.concurrency import settle, spawn
 
 ANSWERING = (*EVOLUTION, solve_with_seed, run_controls, run_frozen)
 SCORING = (take_labels, score, score_arms)

@@ -8,10 +8,12 @@ from math import prod
 from typing import Any
 
 from tthe.errors import BadInput
-from tthe.experiment import Experiment, ModelSettings, StudySettings
+from tthe.experiment import Experiment
+from tthe.experiment.models import ModelSettings
+from tthe.experiment.study import StudySettings
 from tthe.experiment_file import merged, validated
 from tthe.study.plan import EVOLVED, SEED, Arm, Frozen, Plan
-from tthe.values import digest
+from tthe.util.values import digest
 
 Loader = Callable[[Sequence[str]], Experiment]
 """The experiment under further `--set` overrides, so that presets and defaults apply as ever."""

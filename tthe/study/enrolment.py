@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from tthe.domains.loading import describe_columns, load_tasks, shuffled
 from tthe.errors import BadInput
 from tthe.home import Home
-from tthe.registry import register, task_row
-from tthe.session import Notify, exclusive, open_session
+from tthe.runs.registration import register, task_row
+from tthe.runs.session import Notify, exclusive, open_session
 from tthe.store.store import Store
 from tthe.study.design import Design
 from tthe.study.plan import Duties, write_duties, write_plan
-from tthe.tasks.load import describe_columns, load_tasks, shuffled
 from tthe.tasks.types import Task
 
 

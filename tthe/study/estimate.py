@@ -1,10 +1,10 @@
 """What a study is likely to use, worked out without calling the model."""
 
-from tthe.estimate import estimate
+from tthe.domains.loading import load_tasks
+from tthe.evolution.estimate import estimate
 from tthe.experiment import Experiment
-from tthe.session import Notify, open_session
+from tthe.runs.session import Notify, open_session
 from tthe.study.design import Design
-from tthe.tasks.load import load_tasks
 
 
 def estimate_study(design: Design, notify: Notify) -> dict[str, int]:

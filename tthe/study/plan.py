@@ -3,11 +3,13 @@
 from typing import Literal
 
 from tthe.errors import BadInput
-from tthe.experiment import Control, ModelSettings
-from tthe.store.rows import Row, TaskRow
+from tthe.experiment.models import ModelSettings
+from tthe.experiment.study import Control
+from tthe.runs.rows import TaskRow
+from tthe.runs.tables import COMMITS
 from tthe.store.store import Partition, Store
-from tthe.store.tables import COMMITS, Revisions, Table
-from tthe.values import digest
+from tthe.store.tables import Revisions, Row, Table
+from tthe.util.values import digest
 
 SEED, EVOLVED = "seed", "evolved"
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from tthe.scoring.labels import mean
 from tthe.scoring.statistics import Conclusion, Groups, paired_interval, score_interval
-from tthe.store.rows import Row
 from tthe.store.store import Store
+from tthe.store.tables import Row
 from tthe.study.plan import EVOLVED, SEED, Arm, ArmKind, read_plan
 from tthe.study.runs import Measured, measure
 

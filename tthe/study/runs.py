@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tthe.evolution.chain import Link, current_links
-from tthe.evolution.spending import evolution_usage, tokens_by_role, usage_in
-from tthe.registry import read_stream
+from tthe.runs.history import Link, current_links
+from tthe.runs.registration import read_stream
+from tthe.runs.spending import evolution_usage, tokens_by_role, usage_in
+from tthe.runs.tables import BATCH_TASKS, SEED_TRACES
 from tthe.scoring.score import current_scores
 from tthe.scoring.statistics import Groups, Interval, Scores, paired_interval, score_interval
 from tthe.scoring.tables import HEADLINE, Kind, Score
-from tthe.store.rows import Row
 from tthe.store.store import Store
-from tthe.store.tables import BATCH_TASKS, SEED_TRACES
+from tthe.store.tables import Row
 from tthe.study.plan import Arm
 from tthe.study.scores import current_arm_scores
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import cycle, islice
 from statistics import fmean
 
-from tthe.concurrency import gather
 from tthe.domains.evidence import FAILED, Option
-from tthe.evolution.spending import tokens_by_role
-from tthe.judging.adjudicator import adjudicate
-from tthe.observing import Attempt, examine, observe_harness
-from tthe.session import Session
-from tthe.store.rows import Ruling
+from tthe.evolution.judge.adjudicator import adjudicate
+from tthe.evolution.observe import Attempt, examine, observe_harness
+from tthe.runs.rows import Ruling
+from tthe.runs.session import Session
+from tthe.runs.spending import tokens_by_role
 from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
 
 MOST_DRAWS = 1000
 MOST_OPTIONS = 10

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 from tthe.errors import CheckFailed, TtheError
-from tthe.registry import prepare_stream, stream_of
+from tthe.runs.registration import prepare_stream, stream_of
+from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, labels_for
 from tthe.scoring.tables import GOLD_AREA, LABELS, Label
-from tthe.session import Session
-from tthe.store.rows import Row
 from tthe.store.store import Partition
-from tthe.store.tables import Table
+from tthe.store.tables import Row, Table
 from tthe.study.plan import CONTROL_ANSWERS, FROZEN_ANSWERS, basis_of, read_duties
 from tthe.study.steps import frozen_arms, frozen_tasks
 from tthe.tasks.types import Task
-from tthe.values import digest
+from tthe.util.values import digest
 
 
 class ArmScore(Row):

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tthe.concurrency import gather
 from tthe.errors import CheckFailed
-from tthe.evolution.chain import Link, current_links
-from tthe.evolution.spending import evolution_usage, tokens_by_role
-from tthe.experiment import Control
+from tthe.experiment.study import Control
 from tthe.models.gateway import open_model
-from tthe.registry import prepare_stream, read_registration, row_task, stream_of
-from tthe.session import Session
+from tthe.runs.history import Link, current_links
+from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of
+from tthe.runs.session import Session
+from tthe.runs.spending import evolution_usage, tokens_by_role
 from tthe.study.plan import (
     CONTROL_ANSWERS,
     FROZEN_ANSWERS,
@@ -21,6 +20,7 @@ from tthe.study.plan import (
 )
 from tthe.study.sampling import Draws, Sampler
 from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
 
 
 def run_controls(session: Session, batch: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tthe.errors import BadInput
-from tthe.experiment import TaskSettings
+from tthe.experiment.tasks import TaskSettings
 from tthe.tasks.spreadsheets import folded
 from tthe.tasks.types import Layout
 

@@ -11,7 +11,7 @@ from typing import IO
 
 from tthe.errors import BadInput
 from tthe.tasks.spreadsheets import Headings, Row, delimited_rows, workbook_rows
-from tthe.values import Json
+from tthe.util.values import Json
 
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv")

@@ -7,12 +7,12 @@ from itertools import count
 from pydantic_core import to_jsonable_python
 
 from tthe.errors import BadInput
-from tthe.experiment import TaskSettings
+from tthe.experiment.tasks import TaskSettings
 from tthe.tasks.columns import Naming, Spellings, matching
 from tthe.tasks.formats import file_rows, task_files
 from tthe.tasks.spreadsheets import Row, as_text, composed
 from tthe.tasks.types import Layout, Record, Task
-from tthe.values import Json, well_formed
+from tthe.util.values import Json, well_formed
 
 
 @dataclass(frozen=True)

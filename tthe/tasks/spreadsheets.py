@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple, TypeAlias
 
 from tthe.errors import BadInput
-from tthe.values import Json
+from tthe.util.values import Json
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tthe.values import Json, digest
+from tthe.util.values import Json, digest
 
 
 @dataclass(frozen=True)

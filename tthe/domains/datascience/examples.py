@@ -10,7 +10,7 @@ from tthe.domains.python_code import imported, parse
 from tthe.errors import BadInput
 from tthe.tasks.records import text_value
 from tthe.tasks.types import Layout, Record, Task
-from tthe.templates import render
+from tthe.util.templates import render
 
 DS1000 = Layout(
     "DS-1000",

@@ -9,7 +9,7 @@ from tthe.domains.datascience.runner import Job, Result
 from tthe.scoring.grader import Grader
 from tthe.tasks.records import text_value
 from tthe.tasks.types import Record, Task
-from tthe.values import Json
+from tthe.util.values import Json
 
 _TESTS = """
 test_execution({solution!r})

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tthe.domains.python_code import imported
-from tthe.experiment import EnvironmentSettings
+from tthe.experiment.harness import EnvironmentSettings
 from tthe.sandboxes.base import Environment, Program
 from tthe.tasks.types import Task
 

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from tthe.domains.datascience.examples import PLOT, Example
 from tthe.domains.datascience.libraries import program
 from tthe.domains.executions import explained, for_prompt, fresh_guest, receive
-from tthe.experiment import EnvironmentSettings, Section
+from tthe.experiment import Section
+from tthe.experiment.harness import EnvironmentSettings
 from tthe.sandboxes.base import GuestEnded, Quota, Sandbox
 from tthe.tasks.types import Task
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from tthe.domains.datascience.examples import snippet
 from tthe.domains.datascience.runner import Check, Job, Runner
 from tthe.tasks.types import Task
-from tthe.tools import ToolError
-from tthe.values import Json
+from tthe.util.tools import ToolError
+from tthe.util.values import Json
 
 
 @dataclass(frozen=True)

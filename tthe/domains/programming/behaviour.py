@@ -13,8 +13,8 @@ from tthe.domains.programming.outputs import normal
 from tthe.domains.programming.problems import function_of, public_cases
 from tthe.domains.programming.runner import Run, Runner
 from tthe.tasks.types import Task
-from tthe.templates import render
-from tthe.values import digest
+from tthe.util.templates import render
+from tthe.util.values import digest
 
 SHOWN_CHARS = 300
 SHOWN_INPUTS = 3

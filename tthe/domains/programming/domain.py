@@ -14,8 +14,8 @@ from tthe.domains.python_code import UNREADABLE, without_comments
 from tthe.experiment import Experiment
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
-from tthe.templates import render
-from tthe.values import Json, digest
+from tthe.util.templates import render
+from tthe.util.values import Json, digest
 
 
 class ProgrammingDomain(Domain):

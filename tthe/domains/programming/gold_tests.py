@@ -5,7 +5,7 @@ import pickletools
 import zlib
 
 from tthe.domains.programming.problems import Case, read_cases
-from tthe.values import Json
+from tthe.util.values import Json
 
 DECODED_BYTES = 2**30
 

@@ -7,7 +7,7 @@ from tthe.domains.programming.gold_tests import hidden_cases
 from tthe.domains.programming.problems import Case, function_of, public_cases
 from tthe.scoring.grader import Grader
 from tthe.tasks.types import Record, Task
-from tthe.values import Json
+from tthe.util.values import Json
 
 
 class ProgrammingGrader(Grader):

@@ -4,7 +4,7 @@ import decimal
 import json
 from decimal import Decimal
 
-from tthe.values import Json, canonical
+from tthe.util.values import Json, canonical
 
 _EXACT = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 

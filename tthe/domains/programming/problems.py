@@ -10,8 +10,8 @@ from tthe.domains.programming.runner import INPUT_CHARS, Run
 from tthe.errors import BadInput
 from tthe.tasks.records import text_value
 from tthe.tasks.types import Layout, Record, Task
-from tthe.templates import render
-from tthe.values import Json, well_formed
+from tthe.util.templates import render
+from tthe.util.values import Json, well_formed
 
 LIVECODEBENCH = Layout(
     "LiveCodeBench",

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 
 from tthe.domains.executions import explained, for_prompt, fresh_guest, receive
 from tthe.domains.python_code import imported
-from tthe.experiment import EnvironmentSettings, Section
+from tthe.experiment import Section
+from tthe.experiment.harness import EnvironmentSettings
 from tthe.sandboxes.base import Environment, Guest, GuestEnded, Program, Quota, Sandbox
 
 INPUT_CHARS = 64 * 2**20

@@ -9,8 +9,8 @@ from tthe.domains.programming.inputs.generate import LARGE_CHARS, Inputs, inputs
 from tthe.domains.programming.problems import function_of, public_cases
 from tthe.domains.programming.runner import Run, Runner
 from tthe.tasks.types import Task
-from tthe.tools import ToolError
-from tthe.values import Json
+from tthe.util.tools import ToolError
+from tthe.util.values import Json
 
 OUTPUT_CHARS = 100_000
 LISTED_CHARS = 2000

@@ -7,7 +7,7 @@ from shlex import join
 
 from tthe.domains.repository.steady import steady
 from tthe.sandboxes.workspace import Completed, Workspace, WorkspaceError
-from tthe.values import head_and_tail, well_formed
+from tthe.util.values import head_and_tail, well_formed
 
 FOLDER = "/testbed"
 SHOWN_CHARACTERS = 10_000

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from tthe.concurrency import gather
 from tthe.domains.base import Domain, Function, Toolbox
 from tthe.domains.evidence import Outcome, Signal
 from tthe.domains.repository.answers import Answer, without_comments
@@ -20,9 +19,10 @@ from tthe.experiment import Experiment
 from tthe.home import Home
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
-from tthe.templates import render
-from tthe.tools import ToolError
-from tthe.values import Json, head_and_tail
+from tthe.util.concurrency import gather
+from tthe.util.templates import render
+from tthe.util.tools import ToolError
+from tthe.util.values import Json, head_and_tail
 
 if TYPE_CHECKING:
     from tthe.domains.repository.trials import Trials

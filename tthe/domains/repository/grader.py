@@ -15,8 +15,8 @@ from tthe.models.types import Model
 from tthe.sandboxes.workspace import Completed, WorkspaceError
 from tthe.scoring.grader import Grader
 from tthe.tasks.types import Record, Task
-from tthe.tools import problems
-from tthe.values import Json, digest
+from tthe.util.tools import problems
+from tthe.util.values import Json, digest
 
 LOG_BYTES = 64 * 2**20
 _TOUCHED = re.compile(r"^(?:--- a|\+\+\+ b)/([^\t\r\n]+)", re.MULTILINE)

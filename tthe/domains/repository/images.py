@@ -9,7 +9,7 @@ from tthe.domains.repository.sources import packed
 from tthe.errors import BadInput
 from tthe.sandboxes.engine import Engine
 from tthe.tasks.types import Task
-from tthe.values import digest, sha256
+from tthe.util.values import digest, sha256
 
 DEFAULT_IMAGE = "python:3.12"
 FREEZE = Path(__file__).with_name("freeze.sh")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from tthe.domains.repository.suites import Runner
 from tthe.errors import BadInput
 from tthe.sandboxes.workspace import Completed
-from tthe.values import Json, head_and_tail
+from tthe.util.values import Json, head_and_tail
 
 # On import, the package would read a .env file into this process's environment.
 os.environ.setdefault("PYTHON_DOTENV_DISABLED", "1")

@@ -8,7 +8,7 @@ from tthe.domains.evidence import FAILED, Outcome, Signal
 from tthe.domains.repository.answers import Answer
 from tthe.domains.repository.checkout import Result
 from tthe.domains.repository.solving import NO_PATCH, REPRODUCTION
-from tthe.values import Json, digest, head_and_tail
+from tthe.util.values import Json, digest, head_and_tail
 
 
 class Regressions(BaseModel):

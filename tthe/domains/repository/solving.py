@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tthe.domains.repository.answers import Answer, file_diffs
 from tthe.domains.repository.checkout import Checkout, Result
 from tthe.sandboxes.workspace import WorkspaceError
-from tthe.values import head_and_tail
+from tthe.util.values import head_and_tail
 
 REPRODUCTION = "/tmp/reproduce.sh"
 REPRODUCTION_BYTES = 20_000

@@ -13,7 +13,7 @@ from tthe.domains.repository.suites import Runner, is_test, is_test_setup, modul
 from tthe.domains.repository.workshop import Workshop
 from tthe.sandboxes.workspace import Completed, WorkspaceError
 from tthe.tasks.types import Task
-from tthe.values import digest
+from tthe.util.values import digest
 
 PARSED_FILES = 20
 PARSED_BYTES = 2**20

@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tthe.concurrency import SingleFlight
 from tthe.domains.repository.checkout import FOLDER, GIT_SECONDS, Checkout
 from tthe.domains.repository.images import Recipe, Source, build_source, build_working
 from tthe.domains.repository.options import RepositoryOptions
@@ -16,6 +15,7 @@ from tthe.errors import BadInput
 from tthe.sandboxes.engine import NOBODY, Confinement, Engine
 from tthe.sandboxes.workspace import open_workspace
 from tthe.tasks.types import Task
+from tthe.util.concurrency import SingleFlight
 
 T = TypeVar("T")
 

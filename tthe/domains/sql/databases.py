@@ -8,7 +8,7 @@ from pydantic import Field
 
 from tthe.domains.evidence import Outcome
 from tthe.experiment import Section
-from tthe.values import Json, head_and_tail, well_formed
+from tthe.util.values import Json, head_and_tail, well_formed
 
 Dialect: TypeAlias = Literal["sqlite", "duckdb", "postgres"]
 

@@ -8,7 +8,7 @@ from tthe.domains.sql.clauses import clauses
 from tthe.domains.sql.databases import Dialect, Result
 from tthe.domains.sql.display import ROW_CHARACTERS, cut, row_text
 from tthe.domains.sql.schema import Table
-from tthe.values import Json
+from tthe.util.values import Json
 
 EXAMPLES = 3
 COMPARED_PAIRS = 45

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from tthe.domains.sql.databases import Result
-from tthe.values import Json
+from tthe.util.values import Json
 
 SHOWN_ROWS = 10
 CELL_CHARACTERS = 120

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from tthe.concurrency import SingleFlight
 from tthe.domains.base import Domain, Function
 from tthe.domains.evidence import FAILED, Option, Outcome, Signal
 from tthe.domains.sql.databases import (
@@ -32,9 +31,10 @@ from tthe.tasks.columns import PROMPT_AT_LAST, matching
 from tthe.tasks.records import FileRecord, plain_task, text_value
 from tthe.tasks.spreadsheets import folded
 from tthe.tasks.types import Layout, Record, Task
-from tthe.templates import render
-from tthe.tools import ToolError
-from tthe.values import Json, canonical, digest, well_formed
+from tthe.util.concurrency import SingleFlight
+from tthe.util.templates import render
+from tthe.util.tools import ToolError
+from tthe.util.values import Json, canonical, digest, well_formed
 
 MOST_ROWS = 10_000
 SCHEMA_SECONDS = 300

@@ -13,7 +13,6 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from tthe.concurrency import CORES
 from tthe.domains.sql.databases import (
     QUERIES_AT_ONCE,
     Dialect,
@@ -26,7 +25,8 @@ from tthe.domains.sql.databases import (
 from tthe.domains.sql.pool import GuestPool
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.base import Environment, GuestEnded, Program, Quota, Sandbox
-from tthe.values import Json, digest
+from tthe.util.concurrency import CORES
+from tthe.util.values import Json, digest
 
 SUFFIXES = (".sqlite", ".sqlite3", ".db", ".duckdb")
 HASHED_BYTES = 32 * 2**20

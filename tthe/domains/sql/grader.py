@@ -6,7 +6,7 @@ from tthe.domains.sql.domain import SqlDomain
 from tthe.models.types import Model
 from tthe.scoring.grader import Grader
 from tthe.tasks.types import Task
-from tthe.values import Json
+from tthe.util.values import Json
 
 HASH_ONLY = Fetch(rows=0, whole=True)
 

@@ -4,10 +4,10 @@ import threading
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from tthe.clock import a_turn_at
 from tthe.errors import Outage
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
-from tthe.values import Json
+from tthe.util.clock import a_turn_at
+from tthe.util.values import Json
 
 
 class _Worker(NamedTuple):

@@ -11,7 +11,6 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
 
-from tthe.clock import a_turn_at
 from tthe.domains.sql.databases import (
     QUERIES_AT_ONCE,
     Dialect,
@@ -24,8 +23,9 @@ from tthe.domains.sql.databases import (
 from tthe.domains.sql.guest import summary
 from tthe.domains.sql.text import is_query, without_comments
 from tthe.errors import BadInput, Outage
-from tthe.templates import render
-from tthe.values import Json
+from tthe.util.clock import a_turn_at
+from tthe.util.templates import render
+from tthe.util.values import Json
 
 CONNECT_SECONDS = 10
 ROW_BYTES = 8 * 2**20

@@ -8,8 +8,8 @@ from functools import cached_property
 from tthe.domains.sql.databases import ENGINES, EVERYTHING, Databases, Dialect
 from tthe.domains.sql.text import literal, words
 from tthe.errors import BadInput
-from tthe.templates import render
-from tthe.values import Json
+from tthe.util.templates import render
+from tthe.util.values import Json
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter, ValidationError
 
-from tthe.values import Json, well_formed
+from tthe.util.values import Json, well_formed
 
 # Tool schemas do not say which tools change anything, so their names have to.
 READING_WORDS = frozenset({"list", "get", "search", "fetch", "history"})

@@ -19,9 +19,9 @@ from tthe.domains.tools.signals import signals
 from tthe.experiment import Experiment
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
-from tthe.templates import render
-from tthe.tools import ToolError
-from tthe.values import Json, digest, head_and_tail
+from tthe.util.templates import render
+from tthe.util.tools import ToolError
+from tthe.util.values import Json, digest, head_and_tail
 
 ARGUMENT_CHARACTERS = 100_000
 PROBE_CALLS = 20

@@ -12,8 +12,8 @@ from tthe.domains.tools.services import replay
 from tthe.errors import BadInput
 from tthe.models.types import Call, Model, Request
 from tthe.tasks.types import Record, Task
-from tthe.text_files import read_text
-from tthe.values import Json, digest
+from tthe.util.text_files import read_text
+from tthe.util.values import Json, digest
 
 ATTEMPTS = 5
 

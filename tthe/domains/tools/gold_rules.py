@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from tthe.domains.tools.answer import Answer
 from tthe.domains.tools.office.state import KINDS, SERVICES, Service, State, Strict, changes
-from tthe.values import Json
+from tthe.util.values import Json
 
 COMMUNICATION_WEIGHT = 0.2
 

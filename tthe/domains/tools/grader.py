@@ -13,7 +13,7 @@ from tthe.errors import BadInput
 from tthe.models.types import Model
 from tthe.scoring.grader import Grader
 from tthe.tasks.types import Record, Task
-from tthe.values import Json
+from tthe.util.values import Json
 
 _RULES = TypeAdapter(Rules)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from tthe.domains.tools.answer import Action
-from tthe.values import Json
+from tthe.util.values import Json
 
 
 class Services(Protocol):

@@ -9,7 +9,7 @@ from referencing import Registry
 from tthe.domains.evidence import Signal
 from tthe.domains.tools.answer import Action, Answer, as_text
 from tthe.tasks.types import Task
-from tthe.values import Json, head_and_tail
+from tthe.util.values import Json, head_and_tail
 
 SHOWN = 5
 

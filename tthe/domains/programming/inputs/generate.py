@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
-from tthe.concurrency import SingleFlight
 from tthe.domains.programming.inputs.arguments import shape_of_arguments
 from tthe.domains.programming.inputs.constraints import read_constraints
 from tthe.domains.programming.inputs.drawing import Drawer, Scale, Stuck
@@ -14,6 +13,7 @@ from tthe.domains.programming.inputs.shapes import Shape
 from tthe.domains.programming.inputs.stdin import shape_of_stdin
 from tthe.domains.programming.problems import function_of, public_cases
 from tthe.tasks.types import Task
+from tthe.util.concurrency import SingleFlight
 
 SMALL_CHARS = 2000
 LARGE_CHARS = 8 * 2**20

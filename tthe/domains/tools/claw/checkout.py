@@ -10,9 +10,9 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 from tthe.errors import BadInput
-from tthe.text_files import read_text
-from tthe.tools import problems
-from tthe.values import Json
+from tthe.util.text_files import read_text
+from tthe.util.tools import problems
+from tthe.util.values import Json
 
 OFFLINE_SERVICES = frozenset(
     {"calendar", "config", "contacts", "crm", "finance", "gmail", "helpdesk"}

@@ -10,7 +10,7 @@ from tthe.domains.tools.claw.checkout import Endpoint
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.engine import STDOUT, Confinement, Engine, Streams
 from tthe.sandboxes.images import Image
-from tthe.values import Json
+from tthe.util.values import Json
 
 PACKAGES = ("fastapi>=0.115,<1", "httpx>=0.27,<1", "pyyaml>=6,<7", "time-machine>=2.16")
 CONFINEMENT = Confinement(memory_mb=512)

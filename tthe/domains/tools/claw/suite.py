@@ -15,7 +15,7 @@ from tthe.sandboxes.base import Environment
 from tthe.sandboxes.engine import Engine
 from tthe.sandboxes.images import Image, guest_image
 from tthe.tasks.types import Record, Task
-from tthe.values import Json, digest
+from tthe.util.values import Json, digest
 
 CONTAINERS = 32
 

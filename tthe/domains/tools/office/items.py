@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from tthe.domains.tools.answer import as_text
 from tthe.domains.tools.office.state import Item
-from tthe.tools import ToolError
-from tthe.values import Json
+from tthe.util.tools import ToolError
+from tthe.util.values import Json
 
 T = TypeVar("T", bound=Item)
 

@@ -23,8 +23,8 @@ from tthe.domains.tools.office.state import (
     Ticket,
     Time,
 )
-from tthe.tools import Tool, ToolError
-from tthe.values import Json
+from tthe.util.tools import Tool, ToolError
+from tthe.util.values import Json
 
 Address = Annotated[str, Field(pattern=r"^[^@\s]+@[^@\s]+$", description="An email address")]
 Recipients = Annotated[list[Address], Field(min_length=1)]

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, NaiveDatetime, WithJsonSchema, model_validator
 
-from tthe.values import Json
+from tthe.util.values import Json
 
 Time = Annotated[
     NaiveDatetime,

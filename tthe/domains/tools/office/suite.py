@@ -9,17 +9,17 @@ from typing import TypeVar
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from tthe.domains.base import Domain
+from tthe.domains.loading import chosen_records
 from tthe.domains.tools.answer import Action, as_text
 from tthe.domains.tools.office.services import TOOLS, Office, specification
 from tthe.domains.tools.office.state import Change, State, changes
 from tthe.domains.tools.services import replay
 from tthe.errors import BadInput
-from tthe.tasks.load import chosen_records
 from tthe.tasks.records import plain_task, read_records
 from tthe.tasks.types import Record, Task
-from tthe.text_files import read_text
-from tthe.tools import problems
-from tthe.values import Json, digest
+from tthe.util.text_files import read_text
+from tthe.util.tools import problems
+from tthe.util.values import Json, digest
 
 T = TypeVar("T")
 

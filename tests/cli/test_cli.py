@@ -1,0 +1,72 @@
+"""What all commands share: help, the ways to name an experiment, and errors."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.support.running import evolve, tthe
+from tthe.cli import COMMANDS, app
+from tthe.cli.run import DEMO, RECORDING
+
+NAMES = [command.__name__ for command in COMMANDS]
+
+
+def test_the_help_gives_each_summary_whole():
+    shown = " ".join(CliRunner().invoke(app, ["--help"]).stdout.split())
+    for command in COMMANDS:
+        assert f"{command.__name__} {command.__doc__.splitlines()[0]}" in shown
+
+
+def test_the_manual_lists_every_command():
+    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
+    table = page.partition("| Command | Does |")[2].partition("\n\n")[0]
+    cells = "".join(re.findall(r"^\|(.*?)\|", table, re.M))
+    assert sorted(re.findall(r"`(\w+)", cells)) == sorted(NAMES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_command_line_that_cannot_be_parsed_gives_one_document(name):
+    assert "--bogus" in tthe(name, "--bogus", code=2)["error"]
+
+
+@pytest.mark.parametrize("name", ["doctor", "ui"])
+def test_a_setting_without_an_experiment_is_refused(name):
+    assert "name one" in tthe(name, "--set", "sandbox.kind=docker", code=2)["error"]
+
+
+def test_a_run_with_no_file_is_reached_by_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    replay = ["model.provider=replay", f"model.recording={RECORDING}", "model.name=recorded"]
+    evolve(DEMO, "name=demo", *replay)
+
+    assert tthe("audit", "demo") == {"ok": True, "batches": 3, "problems": []}
+    seed, evolved = (release["harness"] for release in tthe("history", "demo")["releases"])
+    assert tthe("export", "demo", "--out", "evolved.py")["harness"] == evolved
+    assert "Nothing waits" in tthe("approve", "demo", code=2)["error"]
+    assert tthe("rollback", "demo")["harness"] == seed
+    assert "Cannot read dem:" in tthe("audit", "dem", code=2)["error"]
+
+
+@pytest.mark.parametrize("own", ["experiment.toml", "harness.py"])
+def test_predictions_replace_no_file_of_an_experiment_named_by_its_folder(tmp_path, own):
+    folder = tmp_path / "issues"
+    tthe("init", folder, "--domain", "repository")
+    assert "own files" in tthe("predictions", folder, "--out", folder / own, code=2)["error"]
+
+
+def test_ctrl_c_inside_an_exec_still_exits_3(tmp_path):
+    (tmp_path / "pressed.py").write_text(
+        "import signal\n"
+        "from tthe.cli import app, reporting\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def press():\n"
+        "    exec('signal.raise_signal(signal.SIGINT); [*range(9)]')\n"
+        "app.command()(reporting(press))\n"
+        "app(['press'])\n"
+    )
+    ended = subprocess.run([sys.executable, "-m", "pressed"], cwd=tmp_path, capture_output=True)
+    assert ended.returncode == 3, ended.stderr

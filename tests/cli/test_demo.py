@@ -1,0 +1,30 @@
+import json
+from pathlib import Path
+
+from tests.support.running import commits, tthe
+from tthe.cli.run import RECORDING
+from tthe.util.values import sha256
+
+
+def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    result = tthe("demo")
+    (seed, first), *later = commits(result)
+    assert later == [(first, first)] * 2
+    assert sha256(Path(result["harness"]).read_text()) == first != seed
+    right = {kind: round(18 * score) for kind, score in result["scores"].items()}
+    assert right == {"seed": 15, "prequential": 17, "transductive": 18, "adjudicated": 18}
+    assert "recorded and model-written" in result["notes"][-1]
+
+
+def test_a_request_with_no_recorded_reply_is_an_error(tmp_path):
+    lines = RECORDING.read_text().splitlines()
+    kept = [line for line in lines if json.loads(line)["role"] != "proposer"]
+    (tmp_path / "cut.jsonl").write_text("\n".join(kept))
+    result = tthe("demo", "--set", f"model.recording={tmp_path / 'cut.jsonl'}", code=2)
+    assert "no recorded reply to this proposer request: batch0/propose/" in result["error"]
+
+    # The solves that the first recording answered must not stand in for another's.
+    (tmp_path / "cut.jsonl").write_text(next(line for line in lines if '"role":"judge"' in line))
+    result = tthe("demo", "--set", f"model.recording={tmp_path / 'cut.jsonl'}", code=2)
+    assert "no recorded reply to this solver request" in result["error"]

@@ -1,0 +1,151 @@
+"""`tthe.load`, as a program in production uses it."""
+
+import asyncio
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+
+import psutil
+import pytest
+
+import tthe
+from tests.serving.support import CANCELLED, NAIVE, RIGHT
+from tests.support import running
+from tests.support.cases import sql
+from tests.support.scripted.server import Status, text_of
+from tthe.errors import BadInput, Outage
+from tthe.util.concurrency import spawn
+
+
+def load(path, source="", **options):
+    (path.parent / "own.py").write_text(
+        source or "def solve(task, ctx):\n    return ctx.llm(task.prompt)\n"
+    )
+    return tthe.load(path, path.parent / "own.py", **options)
+
+
+def test_an_agent_follows_the_service_and_outlives_the_budget(shop, server, tmp_path):
+    path = shop()
+    evolved = running.evolve(path).in_service
+    (tmp_path / "tasks.json").unlink()
+    kept = set((tmp_path / "home").rglob("*"))
+
+    with tthe.load(path, settings={"budget.tokens": 0}) as agent:
+        sent = len(server.requests)
+        first, second = agent.solve(CANCELLED), agent.solve(CANCELLED)
+        assert (first.ok, str(first), first.harness) == (True, RIGHT, evolved)
+        assert second.tokens > 0
+        assert len(server.requests) == sent + 2
+        assert set((tmp_path / "home").rglob("*")) == kept
+
+        running.tthe("rollback", path, "--to", "seed")
+        assert agent.solve(CANCELLED).answer == NAIVE
+
+
+def test_an_agent_sees_later_commits(shop):
+    path = shop(tasks={"ids": "ids.txt"})
+    path.with_name("ids.txt").write_text("q0")
+    running.evolve(path)
+    with tthe.load(path) as agent:
+        assert agent.solve(CANCELLED).answer == NAIVE
+        path.with_name("ids.txt").write_text("q0\nq1\nq2\nq3")
+        running.evolve(path)
+        assert agent.solve(CANCELLED).answer == RIGHT
+
+
+def test_an_export_needs_no_store_and_no_dagster(shop, tmp_path):
+    path, file = shop(), tmp_path / "evolved.py"
+    running.evolve(path)
+    committed = running.tthe("export", path, "--out", file)["harness"]
+    script = f"""
+import sys, tthe
+result = tthe.load({str(path)!r}, {str(file)!r}).solve({CANCELLED!r})
+print(result.answer, result.harness, "dagster" in sys.modules, sep="\\n")"""
+    (tmp_path / "home").rename(tmp_path / "gone")
+
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (done.stdout.splitlines(), done.stderr) == ([RIGHT, committed, "False"], "")
+    assert not (tmp_path / "home").exists()
+
+
+def test_tools_see_the_database_as_it_is_now(shop, tmp_path):
+    source = "def solve(task, ctx):\n    return ctx.schema() + str(ctx.sql(task.prompt).rows)\n"
+    with load(shop(), source) as agent:
+        assert agent.solve("SELECT count(*) FROM orders").answer.endswith("[[4]]")
+        with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
+            database.executescript("DELETE FROM orders WHERE id = 1; CREATE TABLE refunds (id);")
+        answer = agent.solve("SELECT count(*) FROM orders").answer
+    assert answer.endswith("[[3]]")
+    assert "refunds" in answer
+
+
+def test_the_harness_is_sandboxed_and_its_failure_is_a_status(shop, tmp_path):
+    with load(shop(), "def solve(task, ctx):\n    return open(task.prompt).read()\n") as agent:
+        result = agent.solve(str(tmp_path / "tasks.json"))
+    assert (result.ok, result.status, result.answer) == (False, "crashed", "")
+
+
+def test_many_solves_wait_on_the_model_at_once(shop, server):
+    together = threading.Barrier(12, timeout=60)
+
+    def echo(request):
+        together.wait()
+        return text_of(request)
+
+    async def ask():
+        async with load(shop()) as agent:
+            return await asyncio.gather(*(agent.asolve(f"task {n}") for n in range(12)))
+
+    server.respond = echo
+    assert list(map(str, asyncio.run(ask()))) == [f"task {n}" for n in range(12)]
+
+
+def test_closing_lets_a_solve_finish_and_leaves_no_process(shop, server):
+    asked, reply = threading.Event(), threading.Event()
+    server.respond = lambda request: (asked.set(), reply.wait(60), "late")[-1]
+    before = set(psutil.Process().children())
+    agent = load(shop())
+    solving = spawn(lambda: agent.solve("slow"))
+    asked.wait(60)
+
+    closed = spawn(agent.close)
+    with pytest.raises(TimeoutError):
+        closed.result(0.2)
+    reply.set()
+    closed.result()
+
+    assert solving.result().answer == "late"
+    assert set(psutil.Process().children()) <= before
+    with pytest.raises(BadInput, match="closed"):
+        agent.solve("more")
+
+
+def test_an_outage_is_raised_and_the_agent_goes_on(shop, server):
+    with load(shop(), settings={"model.retry_seconds": 0}) as agent:
+        server.respond = lambda request: Status(503)
+        for call in (agent.check, lambda: agent.solve(CANCELLED)):
+            with pytest.raises(Outage):
+                call()
+        server.respond = sql.solver
+        assert RIGHT in agent.solve(CANCELLED, hint=sql.HINT).answer
+
+
+def test_bad_calls_name_their_cause(shop, tmp_path):
+    path = shop()
+    with pytest.raises(BadInput, match="There is no store"):
+        tthe.load(path)
+    with pytest.raises(BadInput, match="defines no `solve"):
+        load(path, "x = 1")
+    with pytest.raises(BadInput, match="comes first"):
+        tthe.load(tmp_path / "own.py")
+    with load(path) as agent:
+        for prompt, columns, cause in [
+            (" ", {}, "has no prompt"),
+            (["a"], {}, "must be text"),
+            ("a", {"gold": RIGHT}, "no `gold`. It may have: db_id, hint, id"),
+        ]:
+            with pytest.raises(BadInput, match=cause):
+                agent.solve(prompt, **columns)

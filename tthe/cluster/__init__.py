@@ -1,1 +1,0 @@
-"""What machines share besides the store: locks, totals, and experiments' files."""

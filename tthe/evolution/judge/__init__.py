@@ -1,0 +1,1 @@
+"""Choosing one candidate without labels. `tthe.evolution.judge.judges` has the three judges."""

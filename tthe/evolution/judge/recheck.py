@@ -1,0 +1,71 @@
+"""Before a commit: does the winner still lead on earlier tasks that its proposers never saw?"""
+
+import random
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from tthe.evolution.candidates import Entry, by_task
+from tthe.evolution.judge.contest import Contest, Tally, is_clear
+from tthe.evolution.judge.judges import rule_on_disputes
+from tthe.evolution.observe import observe_harness
+from tthe.runs.rows import Recheck, Verdict
+from tthe.runs.session import Session
+from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
+
+
+def unseen_tasks(
+    session: Session, earlier: Sequence[Task], current: Sequence[Task], mentioned: Collection[str]
+) -> list[Task]:
+    """A seeded sample, without the tasks that proposers saw or paraphrases of those."""
+    seen = [*current, *(task for task in earlier if task.id in mentioned)]
+    groups = {task.group for task in seen if task.group is not None}
+    prompts = {task.prompt for task in seen}
+    pool = [task for task in earlier if task.group not in groups and task.prompt not in prompts]
+    sampler = random.Random(f"{session.experiment.seed}/{len(earlier)}")
+    return sampler.sample(pool, min(len(pool), session.experiment.judge.recheck))
+
+
+def recheck(session: Session, contest: Contest, verdict: Verdict, tasks: Sequence[Task]) -> Verdict:
+    incumbent = contest.incumbent
+    if not tasks or incumbent is None or verdict.winner == incumbent.name:
+        return verdict
+    winner = next(entry for entry in contest.entries if entry.name == verdict.winner)
+
+    def on_earlier_tasks(entry: Entry) -> Entry:
+        attempts = observe_harness(session, entry.harness, tasks, round_trips=False)
+        return Entry(entry.name, entry.harness, by_task(attempts))
+
+    pair = gather(on_earlier_tasks, [winner, incumbent])
+    earlier = Contest(tasks, pair, pair[1], contest.place)
+    rulings = rule_on_disputes(session, earlier)
+    on_batch = verdict.rulings
+    if verdict.kind == "agentic" or incumbent not in contest.entries:
+        # That verdict did not weigh the two against each other, so it gives no lead to add to.
+        on_batch = rule_on_disputes(session, replace(contest, entries=[winner, incumbent]))
+        rulings = rulings + on_batch
+    lead = round(Tally(on_batch).lead(winner, incumbent) + Tally(rulings).lead(*pair), 9)
+    failed = any(ruling.failure for ruling in rulings)
+    result = Recheck(
+        challenger=winner.name,
+        task_ids=[task.id for task in tasks],
+        lead=lead,
+        passed=not failed and is_clear(lead, session.experiment.judge.margin),
+        rulings=rulings,
+        solves=[attempt.solve for entry in pair for attempt in entry.attempts.values()],
+    )
+    return verdict.model_copy(
+        update={
+            "winner": winner.name if result.passed else incumbent.name,
+            "failed": failed,
+            "reason": f"{verdict.reason} {_outcome(result, failed)}",
+            "recheck": result,
+        }
+    )
+
+
+def _outcome(result: Recheck, failed: bool) -> str:
+    if failed:
+        return "The judge failed during the recheck, so the incumbent stays."
+    account = f"With {len(result.task_ids)} earlier tasks added, its lead was {result.lead:+.2f}"
+    return f"{account}." if result.passed else f"{account}, so the incumbent stays."

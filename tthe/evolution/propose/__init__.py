@@ -1,0 +1,1 @@
+"""Proposing harnesses, and the gates that they must pass."""

@@ -1,1 +1,0 @@
-"""Choosing one candidate without labels. `tthe.judging.judges` has the three judges."""

@@ -1,0 +1,220 @@
+"""An experiment's settings and stream of tasks as the store holds them.
+
+Once a batch has traces, the settings that shape results and the tasks already given are fixed.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from tthe.errors import BadInput
+from tthe.experiment import Experiment
+from tthe.runs.arrivals import SERVED, arrived_records, read_arrivals
+from tthe.runs.inputs import send_inputs
+from tthe.runs.rows import TaskRow
+from tthe.runs.session import Session
+from tthe.runs.tables import TRACES
+from tthe.store.locks import open_coordination
+from tthe.store.store import Store
+from tthe.store.tables import Revisions, Row, Table
+from tthe.tasks.types import Task
+from tthe.util.values import canonical
+
+Stream = list[list[Task]]
+
+FREE_TO_CHANGE: dict[str, Any] = {
+    "folder": True,
+    "budget": True,
+    "sandbox": True,
+    "study": True,
+    "live": True,
+    "cluster": True,
+    # It decides what goes into service, and has no say in evolution.
+    "commit": True,
+    "model": {"base_url", "api_key_env", "retry_seconds", "concurrency", "recording", "grader"},
+    # What matters about these is in the tasks' and the harness's hashes.
+    "tasks": {"path", "ids", "columns", "fields", "sheet", "labels"},
+    "harness": True,
+}
+
+
+class Registration(Row):
+    experiment: Experiment
+    seed_harness: str
+
+    def fixed_settings(self) -> dict[str, Any]:
+        """By dotted key. Paths are relative to the experiment, so that its folder can move."""
+        table = self.experiment.model_dump(mode="json", exclude=FREE_TO_CHANGE)
+        folder = str(self.experiment.folder)
+        return {"harness": self.seed_harness} | {
+            key: value.replace(folder, ".", 1) if isinstance(value, str) else value
+            for key, value in _flattened(table)
+        }
+
+
+class StreamRow(TaskRow):
+    batch: int
+
+
+STREAM = Table("stream", StreamRow)
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def task_row(task: Task) -> TaskRow:
+    fields = json.dumps(dict(task.fields))
+    return TaskRow(
+        task_id=task.id, task_hash=task.hash, prompt=task.prompt, fields=fields, group=task.group
+    )
+
+
+def row_task(row: TaskRow) -> Task:
+    return Task(row.task_id, row.prompt, json.loads(row.fields), row.group)
+
+
+def in_batches(tasks: Sequence[Task], size: int) -> Stream:
+    return [list(tasks[start : start + size]) for start in range(0, len(tasks), size)]
+
+
+def _settings(store: Store, name: str) -> Revisions:
+    return Revisions(store.files, f"experiments/{name}/settings", ".json")
+
+
+def _segments(store: Store, name: str) -> Revisions:
+    return Revisions(store.files, f"experiments/{name}/stream", ".parquet")
+
+
+def registered_names(store: Store) -> list[str]:
+    return store.files.names("experiments")
+
+
+def find_registration(store: Store, name: str) -> Registration | None:
+    revisions = _settings(store, name)
+    latest = revisions.latest()
+    return Registration.model_validate_json(revisions.get(latest)) if latest else None
+
+
+def read_registration(store: Store, name: str) -> Registration:
+    registration = find_registration(store, name)
+    if registration is None:
+        raise BadInput(
+            f"The store at {store.files.url} has no experiment `{name}`. Start it with `tthe run`."
+        )
+    return registration
+
+
+def read_stream(store: Store, name: str) -> Stream:
+    """Each segment gives the batches from its first one on."""
+    segments, stream = _segments(store, name), Stream()
+    for segment in segments.names():
+        rows = STREAM.decode(segments.get(segment))
+        del stream[rows[0].batch :]
+        for row in rows:
+            if row.batch == len(stream):
+                stream.append([])
+            stream[row.batch].append(row_task(row))
+    return stream
+
+
+def write_batches(store: Store, name: str, first: int, batches: Stream) -> None:
+    rows = [
+        StreamRow(**vars(task_row(task)), batch=number)
+        for number, batch in enumerate(batches, first)
+        for task in batch
+    ]
+    if rows:
+        _segments(store, name).add(STREAM.encode(rows))
+
+
+def stream_of(session: Session) -> Stream:
+    return session.once("stream", lambda: read_stream(session.store, session.experiment.name))
+
+
+def register(session: Session, tasks: Sequence[Task]) -> Stream:
+    """Record the settings and any appended tasks. The caller holds the experiment's lock."""
+    store, name = session.store, session.experiment.name
+    seed = store.harnesses.put(session.seed_source())
+    wanted = Registration(experiment=session.experiment, seed_harness=seed)
+    refuse_changed_settings(session, seed)
+    with stream_lock(session):
+        arrived = {row.task_id: row_task(row) for row in read_arrivals(store, name)}
+        partition = session.partition(0)
+        started = arrived or partition.file(TRACES) or partition.file(SERVED)
+        kept = read_stream(store, name) if started else Stream()
+        given = [task for batch in kept for task in batch if task.id not in arrived]
+        own = [task for task in tasks if task.id not in arrived]
+        _refuse(name, _changed_tasks(given, own, session.experiment.tasks.shuffle))
+        clashes = [task.id for task in tasks if arrived.get(task.id, task).hash != task.hash]
+        _refuse(name, [f"task {key} has the id of another from the inbox" for key in clashes])
+        known = {task.id for task in given}
+        added = in_batches(
+            [task for task in own if task.id not in known], session.experiment.search.batch_size
+        )
+        write_batches(store, name, len(kept), added)
+    if session.home.cluster:
+        send_inputs(session)
+    _settings(store, name).add(wanted.model_dump_json(indent=1).encode())
+    return session.once("stream", lambda: kept + added)
+
+
+def stream_lock(session: Session) -> AbstractContextManager[None]:
+    """The inbox adds batches while others evolve, so this is not the experiment's own lock."""
+    return open_coordination(session.home).lock(f"stream of {session.experiment.name}")
+
+
+def prepare_stream(session: Session) -> None:
+    def prepare() -> None:
+        # A domain may keep a part of each record to itself, as it does for the task file's.
+        for record in arrived_records(session.store, session.experiment.name):
+            session.domain.task(record)
+        session.prepare([task for tasks in stream_of(session) for task in tasks])
+
+    session.once("prepared stream", prepare)
+
+
+def refuse_changed_settings(session: Session, seed_harness: str) -> None:
+    name = session.experiment.name
+    if session.partition(0).file(TRACES):
+        wanted = Registration(experiment=session.experiment, seed_harness=seed_harness)
+        _refuse(name, _changed_settings(read_registration(session.store, name), wanted))
+
+
+def _changed_settings(old: Registration, new: Registration) -> list[str]:
+    before, after = old.fixed_settings(), new.fixed_settings()
+    return [
+        "the seed harness was edited"
+        if key == "harness"
+        else f"`{key}` was {canonical(before.get(key))} and is now {canonical(after.get(key))}"
+        for key in sorted(before | after)
+        if before.get(key) != after.get(key)
+    ]
+
+
+def _changed_tasks(given: Sequence[Task], tasks: Sequence[Task], shuffled: bool) -> list[str]:
+    old = {task.id: task for task in given}
+    new = {task.id: task for task in tasks}
+    changes = [
+        f"task {key} was {'edited' if key in new else 'removed'}"
+        for key, task in old.items()
+        if key not in new or new[key].hash != task.hash
+    ]
+    if not changes and not shuffled and list(old) != [key for key in new if key in old]:
+        return ["the tasks were reordered"]
+    return changes
+
+
+def _refuse(name: str, changes: list[str]) -> None:
+    if changes:
+        more = f" and {len(changes) - 5} more" * (len(changes) > 5)
+        raise BadInput(
+            f"Experiment `{name}` already has results, but {'; '.join(changes[:5])}{more}. "
+            f"Undo that, or start a new experiment with `--set name={name}-2`: "
+            "it reuses every reply that is already paid for."
+        )

@@ -1,0 +1,98 @@
+"""Everything that working on one experiment needs, opened once and closed together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from tthe.domains import Domain, domain_class
+from tthe.experiment import Experiment
+from tthe.home import Home
+from tthe.models.gateway import Gateway, open_model
+from tthe.sandboxes.choose import open_sandbox
+from tthe.store.locks import open_coordination
+from tthe.store.store import Partition, Store
+from tthe.tasks.types import Task
+from tthe.util.concurrency import settle
+from tthe.util.text_files import read_text
+from tthe.util.tools import Tool
+from tthe.util.values import Json, digest
+
+T = TypeVar("T")
+Notify = Callable[[str], None]
+
+
+def silent(_: str) -> None:
+    pass
+
+
+@dataclass(eq=False)
+class Session:
+    experiment: Experiment
+    home: Home
+    store: Store
+    domain: Domain
+    model: Gateway
+    notify: Notify
+    closing: ExitStack
+    registered: Experiment | None = None
+    """On a worker, `experiment` names its own copies of the files, and this the originals."""
+    _made: dict[Any, Any] = field(default_factory=dict)
+
+    def partition(self, batch: int) -> Partition:
+        return self.store.partition(self.experiment.name, batch)
+
+    def seed_source(self) -> str:
+        path = self.experiment.harness
+        return read_text(path) if path else self.domain.seed_harness
+
+    def once(self, key: Any, make: Callable[[], T]) -> T:
+        """What `make` gave, or raised, the first time that this session was asked for `key`."""
+        mine: Future[T] = Future()
+        future: Future[T] = self._made.setdefault(key, mine)
+        if future is mine:
+            settle(mine, make)
+        return future.result()
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        """Have the domain check or build what the session's tasks need, the first time."""
+        self.once("prepared", lambda: self.domain.prepare(tasks))
+
+    def world(self, task: Task) -> str:
+        """A hash of all that a tool's result on `task` depends on."""
+        settings = self.registered or self.experiment
+        around = (settings.domain, settings.options, settings.environment.model_dump())
+        return self.once(
+            ("world", task.hash), lambda: digest(task.hash, self.domain.fingerprint(task), around)
+        )
+
+    def recorded_call(
+        self, task: Task, tool: Tool, arguments: dict[str, Json], given: Json = None
+    ) -> Json:
+        """A tool's output can vary, so the first is kept. `given` is what else it depends on."""
+        key = digest(self.world(task), tool.name, arguments, given)
+        return self.store.files.recall("tools", key, lambda: tool.call(named=arguments))
+
+
+def exclusive(home: Home, experiment: str) -> AbstractContextManager[None]:
+    """Refuses a second run of one experiment at the same time."""
+    return open_coordination(home).exclusive(f"Experiment `{experiment}`")
+
+
+@contextmanager
+def open_session(
+    experiment: Experiment,
+    home: Home | None = None,
+    notify: Notify = silent,
+    registered: Experiment | None = None,
+) -> Iterator[Session]:
+    home = home or Home.from_environment()
+    store = Store(home.store)
+    with ExitStack() as closing:
+        sandbox = open_sandbox(experiment.sandbox)
+        closing.callback(sandbox.close)
+        domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
+        closing.callback(domain.close)
+        model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
+        yield Session(experiment, home, store, domain, model, notify, closing, registered)

@@ -1,0 +1,38 @@
+"""The model for work in service, which evolution's budget must not stop."""
+
+import logging
+import sys
+from pathlib import Path
+
+from tthe.experiment import Experiment
+from tthe.experiment.models import BudgetSettings
+from tthe.home import Home
+from tthe.models.gateway import Gateway, open_model
+from tthe.store.files import Files
+
+
+class _NoFiles(Files):
+    def read(self, name: str) -> None:
+        return None
+
+    def write(self, name: str, data: bytes) -> bytes:
+        return data
+
+
+def in_service_settings(experiment: Experiment) -> Experiment:
+    """An account of its own, with no cap. `[limits]` still bound each solve."""
+    budget = BudgetSettings(tokens=sys.maxsize).model_copy(
+        update={"account": f"{experiment.name}/served"}
+    )
+    return experiment.model_copy(update={"budget": budget})
+
+
+def open_unrecorded_model(experiment: Experiment, scratch: Path) -> Gateway:
+    """Keeps no reply, so the disk does not fill and a second try is a second draw."""
+    if experiment.model.provider != "replay":
+        model = experiment.model.model_copy(update={"recording": None})
+        experiment = experiment.model_copy(update={"model": model})
+    notify = logging.getLogger("tthe").warning
+    return open_model(
+        in_service_settings(experiment), Home(scratch), _NoFiles(str(scratch)), notify
+    )
