@@ -1,16 +1,24 @@
-"""Typed Python functions as tools, for a harness's `ctx` and for agents alike."""
+"""A tool as data, for a harness's `ctx`, a user's agent and the teacher's agents alike."""
 
+import asyncio
 import inspect
-from collections.abc import Callable, Sequence
+import json
+import threading
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
 from tthe.errors import TtheError
 from tthe.util.values import Json
+
+T = TypeVar("T")
+Parameters = tuple[inspect.Parameter, ...]
+
+_starting = threading.Lock()
 
 
 class ToolError(Exception):
@@ -19,60 +27,100 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool:
-    """A function whose name, docstring and annotations describe it to a model."""
+    name: Any
+    description: str = ""
+    schema: Json = None
+    """The JSON Schema of its arguments, which are an object."""
+    call: Callable[..., Json] = dict
+    """Takes the arguments by name. Raises `ToolError` if they are wrong."""
+    read_only: bool = False
+    """It changes nothing, so it may be repeated, and run beside other calls."""
+    function: Any = None
 
-    function: Callable[..., Any]
+    def __post_init__(self) -> None:
+        if callable(function := self.name):
+            made = Tool.of(function)
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+            def call(positional: Any = (), named: Any = None) -> Json:
+                if isinstance(positional, dict):
+                    return made.call(positional)
+                return made.call(made.bind(positional, named or {}))
 
-    @property
-    def description(self) -> str:
-        return inspect.getdoc(self.function) or ""
+            vars(self).update(vars(made), call=call, function=function)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], read_only: bool = False, **schemas: Json) -> "Tool":
+        """A function, sync or async, whose name, docstring and annotations describe it.
+
+        `schemas` add to parameters' schemas what is known only now, such as an enum. A failure
+        inside the function is a value: `{"error": ...}`.
+        """
+        name = function.__name__
+        model, spelled = _arguments(function)
+        schema = json.loads(spelled)
+        for parameter, extra in schemas.items():
+            schema["properties"][parameter].update(extra)
+
+        def call(named: dict[str, Json]) -> Json:
+            try:
+                checked = model.model_validate(named)
+            except ValidationError as error:
+                raise ToolError(f"{name}: {problems(error)}") from None
+            return _result(function, {key.removeprefix("of_"): value for key, value in checked})
+
+        return cls(name, inspect.getdoc(function) or "", schema, call, read_only)
 
     def specification(self) -> Json:
-        schema = self._arguments().model_json_schema()
-        for part in (schema, *schema["properties"].values()):
-            part.pop("title", None)
-        return {"name": self.name, "description": self.description, "input_schema": schema}
+        return {"name": self.name, "description": self.description, "input_schema": self.schema}
 
     def bind(self, positional: Sequence[Json], named: dict[str, Json]) -> dict[str, Json]:
         """The arguments by name, so that two spellings of one call are recorded as one."""
-        try:
-            return dict(inspect.signature(self.function).bind(*positional, **named).arguments)
-        except TypeError as error:
-            raise ToolError(f"{self.name}: {error}") from None
+        names = list(self.schema.get("properties", {}))
+        if len(positional) > len(names):
+            raise ToolError(f"{self.name}: too many positional arguments")
+        given = dict(zip(names, positional, strict=False))
+        if twice := given.keys() & named.keys():
+            raise ToolError(f"{self.name}: multiple values for argument {min(twice)!r}")
+        return given | {name: named[name] for name in names if name in named} | named
 
-    def call(self, positional: Sequence[Json] = (), named: dict[str, Json] | None = None) -> Json:
-        """The result as JSON. A failure inside the tool is a value: `{"error": ...}`."""
-        try:
-            arguments = self._arguments().model_validate(self.bind(positional, named or {}))
-        except ValidationError as error:
-            raise ToolError(f"{self.name}: {problems(error)}") from None
-        values = {key: getattr(arguments, field) for field, key in self._names().items()}
-        try:
-            return to_jsonable_python(self.function(**values), fallback=str)
-        except (ToolError, TtheError):
-            raise
-        except Exception as error:
-            return {"error": f"{type(error).__name__}: {error}"}
 
-    def _names(self) -> dict[str, str]:
-        return {name: str(field.alias) for name, field in self._arguments().model_fields.items()}
+def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Json:
+    try:
+        value = function(**arguments)
+        if inspect.iscoroutine(value):
+            value = awaited(value)
+        return to_jsonable_python(value, fallback=str)
+    except (ToolError, TtheError):
+        raise
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"}
 
-    def _arguments(self) -> type[BaseModel]:
-        parameters = inspect.signature(self.function, eval_str=True).parameters.values()
-        key = tuple(parameters)
-        try:
-            hash(key)
-        except TypeError:
-            return _arguments_model.__wrapped__(key)
-        return _arguments_model(key)
+
+def awaited(work: Coroutine[Any, Any, T]) -> T:
+    """Runs `work` on the one loop of all async tools, since their clients are tied to a loop."""
+    with _starting:
+        loop = _loop()
+    return asyncio.run_coroutine_threadsafe(work, loop).result()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="tthe-tools", daemon=True).start()
+    return loop
+
+
+def _arguments(function: Callable[..., Any]) -> tuple[type[BaseModel], str]:
+    parameters = tuple(inspect.signature(function, eval_str=True).parameters.values())
+    try:
+        hash(parameters)
+    except TypeError:
+        return _model_and_schema.__wrapped__(parameters)
+    return _model_and_schema(parameters)
 
 
 @lru_cache(maxsize=512)
-def _arguments_model(parameters: tuple[inspect.Parameter, ...]) -> type[BaseModel]:
+def _model_and_schema(parameters: Parameters) -> tuple[type[BaseModel], str]:
     """Cached by signature, since tools are closures that are made again for each solve."""
     # The prefix lets a parameter have a name that pydantic reserves, such as `schema` or `json`.
     fields: dict[str, Any] = {
@@ -83,7 +131,11 @@ def _arguments_model(parameters: tuple[inspect.Parameter, ...]) -> type[BaseMode
         for p in parameters
     }
     config = ConfigDict(alias_generator=lambda name: name.removeprefix("of_"), extra="forbid")
-    return create_model("Arguments", __config__=config, **fields)
+    model = create_model("Arguments", __config__=config, **fields)
+    schema = model.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+    return model, json.dumps(schema)
 
 
 def problems(error: ValidationError) -> str:
