@@ -13,6 +13,7 @@ from tthe.util.tools import ToolError
 
 BUILT_IN = {
     "sql": "tthe.domains.sql.domain:SqlDomain",
+    "text": "tthe.domains.text.domain:TextDomain",
     "datascience": "tthe.domains.datascience.domain:DataScienceDomain",
     "programming": "tthe.domains.programming.domain:ProgrammingDomain",
     "repository": "tthe.domains.repository.domain:RepositoryDomain",

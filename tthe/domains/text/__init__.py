@@ -1,0 +1,1 @@
+"""Text in, text out: a label from a list, JSON under a schema, or free text."""
