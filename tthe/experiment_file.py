@@ -1,6 +1,7 @@
 """Reading an experiment file, with presets, a domain's defaults and `--set` overrides."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -24,7 +25,8 @@ PRESETS: dict[str, Table] = {
 }
 
 
-def load_experiment(path: Path, overrides: Sequence[str] = ()) -> Experiment:
+def load_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Experiment:
+    path = Path(path).expanduser()
     if path.is_dir():
         path = path / "experiment.toml"
     try:

@@ -1,11 +1,20 @@
 """Where state lives."""
 
+import json
 import os
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tthe.errors import BadInput
 
+if TYPE_CHECKING:
+    from tthe.experiment import Experiment
+
+HOME, DEFAULT = "TTHE_HOME", ".tthe"
+POINTER = ".tthe-home"
+"""A file beside an experiment that says where its home is."""
 STORE, POSTGRES, REDIS = "TTHE_STORE", "TTHE_POSTGRES", "TTHE_REDIS"
 
 
@@ -27,7 +36,22 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> "Home":
-        return cls(_path(os.environ.get("TTHE_HOME") or ".tthe"), _shared_store(), _cluster())
+        return cls(_path(os.environ.get(HOME) or DEFAULT), _shared_store(), _cluster())
+
+    @classmethod
+    def of(cls, experiment: "Experiment") -> "Home":
+        """`$TTHE_HOME`, or else the home that this experiment has used, from whichever folder."""
+        home = cls.from_environment()
+        if os.environ.get(HOME):
+            return home
+        folder = experiment.folder
+        noted = _noted_home(folder)
+        places = [*noted, home.root, *(place / DEFAULT for place in (folder, *folder.parents))]
+        root = [*(place for place in places if _holds(place, experiment)), *noted, home.root][0]
+        if [root] != noted:
+            with suppress(OSError):
+                (folder / POINTER).write_bytes(os.fsencode(os.path.relpath(root, folder)))
+        return replace(home, root=root)
 
     @property
     def store(self) -> str:
@@ -52,6 +76,23 @@ class Home:
 def cache_folder() -> Path:
     """What can be rebuilt and is shared by all homes, such as task environments."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "tthe"
+
+
+def _noted_home(folder: Path) -> list[Path]:
+    try:
+        root = (folder / os.fsdecode((folder / POINTER).read_bytes()).strip()).resolve()
+    except OSError:
+        return []
+    return [root] if root.is_dir() else []
+
+
+def _holds(root: Path, experiment: "Experiment") -> bool:
+    """Another folder's experiment may have the same name."""
+    try:
+        settings = max(root.glob(f"store/experiments/{experiment.name}/settings/[0-9]*.json"))
+        return Path(json.loads(settings.read_bytes())["experiment"]["folder"]) == experiment.folder
+    except (OSError, ValueError, KeyError):
+        return False
 
 
 def _path(text: str) -> Path:

@@ -18,6 +18,7 @@ from tthe.errors import BadInput, Outage, Stopped, TtheError
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment
+    from tthe.home import Home
 
 ExperimentFile = Annotated[
     Path, typer.Argument(metavar="EXP", help="The experiment's TOML file, or its folder.")
@@ -63,6 +64,26 @@ def name_of(wanted: str, overrides: Overrides) -> str:
     if is_stored_name(wanted, overrides):
         return wanted
     return experiment_from(Path(wanted), overrides).name
+
+
+def locate(wanted: str, overrides: Overrides) -> tuple[str, "Home"]:
+    """The name and the home of an experiment that is given by its file, its folder or its name."""
+    from tthe.home import Home
+
+    if is_stored_name(wanted, overrides):
+        return wanted, Home.from_environment()
+    experiment = experiment_from(Path(wanted), overrides)
+    return experiment.name, Home.of(experiment)
+
+
+def shared_home(experiments: Sequence["Experiment"]) -> "Home":
+    from tthe.home import Home
+
+    homes = set(map(Home.of, experiments)) or {Home.from_environment()}
+    if len(homes) > 1:
+        roots = " and ".join(sorted(str(home.root) for home in homes))
+        raise BadInput(f"These experiments have different homes, {roots}. Take them one by one.")
+    return homes.pop()
 
 
 def refuse_own_files(

@@ -48,13 +48,13 @@ def sightings(place: Path) -> Iterator[Sighting]:
                 yield Sighting.of(path)
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, content: str | bytes) -> None:
     """A reader finds the old file or the new one, never a part."""
     partial = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.write(text)
+        with partial.open("wb") as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
