@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from tthe.cli.common import percent
-from tthe.cli.run import MEANINGS, summary_notes
 from tthe.report.overview import Overview
+from tthe.report.summary import MEANINGS, summary_notes
 from tthe.scoring.diagnosis import RIGHT
 from tthe.store.tables import Row
 from tthe.study.plan import EVOLVED, SEED
 from tthe.study.result import StudyResult
+from tthe.util.formatting import counted, percent
 
 RUN_NOTES = 6
 AGAINST_SEED = {
@@ -38,10 +38,6 @@ class Conclusion(Row):
     figures: list[Figure]
     notes: list[str]
     """What went wrong, is missing, or limits the figures."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
 def run_conclusion(run: Overview) -> Conclusion:

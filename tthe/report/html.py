@@ -19,7 +19,7 @@ import jinja2
 
 from tthe import __version__
 from tthe.report.batch import BatchDetail, batch_detail
-from tthe.report.conclusion import Conclusion, counted, run_conclusion, study_conclusion
+from tthe.report.conclusion import Conclusion, run_conclusion, study_conclusion
 from tthe.report.overview import Overview, read_run
 from tthe.report.steps import Texts
 from tthe.report.subject import Subject
@@ -27,6 +27,7 @@ from tthe.runs.history import Link
 from tthe.store.store import Store
 from tthe.study.result import study_result
 from tthe.util.concurrency import spawn
+from tthe.util.formatting import counted
 from tthe.util.values import Json
 
 SCRIPTS = (

@@ -3,20 +3,22 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from tthe.cli.common import columns, percent
-from tthe.cli.run import summary_text
-from tthe.cli.study import study_text
 from tthe.errors import BadInput
 from tthe.evolution.observe import read_trace
+from tthe.experiment import Experiment
+from tthe.home import Home
 from tthe.report import text
 from tthe.report.batch import batch_detail, task_details
 from tthe.report.conclusion import run_conclusion, study_conclusion
 from tthe.report.lineage import find_edit, find_harness, find_link
 from tthe.report.overview import read_run
 from tthe.report.subject import Subject
+from tthe.report.summary import study_text, summary_notes, summary_text
 from tthe.runs.history import Link, history, links
 from tthe.runs.tables import BATCH_TASKS
+from tthe.store.store import Store
 from tthe.study.result import study_result
+from tthe.util.formatting import columns, percent
 from tthe.util.values import Json
 
 View = tuple[Json, str]
@@ -47,6 +49,13 @@ def show_run(subject: Subject) -> View:
     parts = [summary_text(run), *text.run_sections(run)] if run.batches else []
     document = {**run.model_dump(), "conclusion": conclusion.model_dump()}
     return document, _joined(lead, "\n".join(notes), *parts)
+
+
+def after_run(home: Home, experiment: Experiment, wanted: str) -> View:
+    """What `run` ends with. `wanted` is how the user named the experiment."""
+    run, _ = read_run(Store(home.store), experiment.name, experiment)
+    notes = summary_notes(run)
+    return {**run.model_dump(), "notes": notes}, _joined(summary_text(run), *notes)
 
 
 def show_batch(subject: Subject, number: int) -> View:

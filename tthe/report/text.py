@@ -3,13 +3,13 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from tthe.cli.common import columns, percent
 from tthe.report.batch import BatchDetail, CandidateDetail, Cell, TaskDetail
 from tthe.report.cost import Cost
 from tthe.report.overview import Overview
 from tthe.runs.history import Link
 from tthe.runs.rows import Ruling
 from tthe.scoring.diagnosis import Diagnosis
+from tthe.util.formatting import columns, percent
 
 WIDTH = 100
 UNSOLVED_SHOWN = 20

@@ -1,0 +1,93 @@
+"""What two harnesses answered on the same tasks, and what the judge made of it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from tthe.models.types import Usage
+from tthe.runs.rows import Ruling, Solve, TaskRow
+from tthe.store.tables import Row
+from tthe.util.values import digest
+
+Basis = Literal["unseen", "prequential", "seen"]
+"""Which tasks: ones that shaped neither harness; each batch's, answered by its incoming harness
+before that had seen them; or, for want of others, ones that a harness was shaped by."""
+Preference = Literal["before", "after", "neither"]
+
+CLEAR_LEAD = 0.2
+"""Beliefs that lie closer together than this prefer neither answer."""
+
+
+class Side(Solve):
+    outcome: str | None = None
+    """None where the answer was never carried out."""
+    shown: str = ""
+    belief: float | None = None
+
+
+class Pair(Row):
+    task: TaskRow
+    before: Side
+    after: Side
+    reason: str = ""
+    transcripts: list[str] = []
+
+    @property
+    def changed(self) -> bool:
+        """Whether the outcome did. An answer in other words that does the same has not."""
+        if self.before.outcome is None or self.after.outcome is None:
+            return self.before.answer != self.after.answer
+        return self.before.outcome != self.after.outcome
+
+    @property
+    def lead(self) -> float | None:
+        """How much likelier the judge finds `after` to be right. None where it has not ruled."""
+        if not self.changed:
+            return 0.0
+        if self.before.belief is None or self.after.belief is None:
+            return None
+        return round(self.after.belief - self.before.belief, 9)
+
+    @property
+    def preferred(self) -> Preference:
+        lead = self.lead or 0
+        return "neither" if abs(lead) < CLEAR_LEAD else "after" if lead > 0 else "before"
+
+    @cached_property
+    def key(self) -> str:
+        """Of the task and its two answers, whichever harness gave which.
+
+        It starts with a letter, so that no spreadsheet takes it for a number.
+        """
+        return (
+            "k" + digest(self.task.task_hash, sorted([self.before.answer, self.after.answer]))[:15]
+        )
+
+    def with_ruling(self, ruling: Ruling) -> "Pair":
+        """`ruling` has a belief in `before`, then one in `after`."""
+        if ruling.failure:
+            return self.model_copy(update={"reason": f"The judge failed: {ruling.failure}."})
+        before, after = (
+            side.model_copy(update={"belief": item.belief})
+            for side, item in zip((self.before, self.after), ruling.beliefs, strict=True)
+        )
+        update = {"reason": ruling.reason, "transcripts": ruling.transcripts}
+        return self.model_copy(update={**update, "before": before, "after": after})
+
+
+class Comparison(Row):
+    before: str
+    after: str
+    """On the prequential basis, the last of the harnesses that answered as `after`."""
+    basis: Basis
+    pairs: list[Pair]
+    tasks_file: str | None = None
+    """As the user named it, where the tasks are not the experiment's own."""
+
+    @property
+    def changed(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.changed]
+
+
+def usage_of(sides: Sequence[Side]) -> list[Usage]:
+    return [usage for side in sides for usage in side.usage]
