@@ -12,6 +12,10 @@ from tthe.tasks.types import Record
 class Arrival(TaskRow):
     file: str
     time: float
+    drop: int = 0
+    """How many other files of this name came before."""
+    file_hash: str = ""
+    modified_ns: int = 0
 
 
 class ArrivedRecord(Row):

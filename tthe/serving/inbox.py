@@ -1,14 +1,13 @@
 """Taking tasks from the inbox folder.
 
 A file is never moved or changed, since its writer may not be done. It is read again whenever it
-changes, and a task's id says whether the task is new.
+changes, and a task's id says whether the task is new. `drops` gives ids to rows that have none.
 """
 
 import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from tthe.errors import BadInput, CheckFailed, Stopped
@@ -17,11 +16,11 @@ from tthe.runs.arrivals import ARRIVALS, RECORDS, Arrival, ArrivedRecord, append
 from tthe.runs.folders import PROBLEMS, Sighting, sightings, write_whole
 from tthe.runs.registration import read_stream, row_task, task_row
 from tthe.runs.session import Session
+from tthe.serving.drops import Drop, note_removals, with_ids
 from tthe.store.store import Store
 from tthe.tasks.formats import DELIMITED
-from tthe.tasks.records import FileRecord
 from tthe.tasks.types import Record, Task
-from tthe.util.values import digest, well_formed
+from tthe.util.values import sha256, well_formed
 
 LARGEST_FILE = 64 * 2**20
 PROBLEMS_SHOWN = 100
@@ -41,6 +40,7 @@ def unread_files(store: Store, experiment: Experiment) -> dict[str, Sighting]:
 def take_files(session: Session) -> None:
     """The caller holds the stream's lock. A file that is cut short here is simply read again."""
     store, name = session.store, session.experiment.name
+    note_removals(store, session.experiment)
     for receipt, file in unread_files(store, session.experiment).items():
         try:
             problems = _take(session, file, hold_last=receipt.endswith("-open"))
@@ -74,15 +74,18 @@ def _may_be_cut(experiment: Experiment, file: Sighting) -> bool:
 def _take(session: Session, file: Sighting, hold_last: bool) -> list[str]:
     """Record the file's new tasks, and return what is wrong with its other rows."""
     store, name = session.store, session.experiment.name
-    records = _read(session, file)
+    records, file_hash = _read(session, file), sha256(file.path.read_bytes())
+    modified_ns = file.path.stat().st_mtime_ns
     if list(sightings(file.path)) != [file]:
         return []
     known = {task.id: task for batch in read_stream(store, name) for task in batch}
     known |= {row.task_id: row_task(row) for row in read_arrivals(store, name)}
+    drop = Drop(well_formed(file.path.name), file_hash, modified_ns)
+    number, records = with_ids(session, drop, records[:-1] if hold_last else records)
     before, accepted, problems = len(known), [], []
-    for record in records[:-1] if hold_last else records:
+    for record in records:
         try:
-            record, task = _identified(session, record, known)
+            task = _task(session, record, known)
         except BadInput as error:
             problems.append(str(error))
             continue
@@ -93,9 +96,9 @@ def _take(session: Session, file: Sighting, hold_last: bool) -> list[str]:
         # A task that the domain refuses beside the others would stop every later batch.
         session.domain.prepare(list(known.values()))
     append(store, name, RECORDS, list(map(_stored, accepted)))
-    arrived = {"file": well_formed(file.path.name), "time": time.time()}
+    arrived = {**vars(drop), "drop": number, "time": time.time()}
     append(store, name, ARRIVALS, [Arrival(**vars(task_row(task)), **arrived) for task in new])
-    session.notify(f"{arrived['file']}: {len(new)} new tasks, {len(accepted) - len(new)} repeated.")
+    session.notify(f"{drop.file}: {len(new)} new tasks, {len(accepted) - len(new)} repeated.")
     return problems
 
 
@@ -112,19 +115,15 @@ def _read(session: Session, file: Sighting) -> list[Record]:
     return records
 
 
-def _identified(session: Session, record: Record, known: Mapping[str, Task]) -> tuple[Record, Task]:
+def _task(session: Session, record: Record, known: Mapping[str, Task]) -> Task:
     if not record.id:
         raise BadInput(f"{record.where} has no id.")
-    if isinstance(record, FileRecord) and "id" not in record.sources:
-        # A row's position would be the id of another task in the next file.
-        nameless = session.domain.task(replace(record, id="nameless"))
-        record = replace(record, id=digest(nameless.hash)[:12])
     task = session.domain.task(record)
     if known.get(task.id, task).hash != task.hash:
         raise BadInput(
             f"{record.where} has the id `{task.id}` of a different task. Give it a new id."
         )
-    return record, task
+    return task
 
 
 def _stored(record: Record) -> ArrivedRecord:

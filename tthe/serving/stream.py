@@ -4,7 +4,7 @@ import json
 import time
 from functools import partial
 
-from tthe.errors import BadInput
+from tthe.errors import BadInput, BudgetSpent
 from tthe.evolution.observe import run_harness
 from tthe.experiment import Experiment
 from tthe.runs.arrivals import SERVED, read_arrivals
@@ -20,6 +20,7 @@ from tthe.runs.registration import (
     write_batches,
 )
 from tthe.runs.session import Session
+from tthe.serving.drops import note_removals
 from tthe.serving.inbox import take_files, unread_files
 from tthe.store.store import Store, batch_key
 from tthe.tasks.types import Task
@@ -66,7 +67,8 @@ def unanswered_batches(store: Store, name: str, stream: Stream) -> list[int]:
 
 
 def has_work(store: Store, experiment: Experiment, stream: Stream) -> bool:
-    """Whether `answer_arrivals` would do anything."""
+    """Whether `answer_arrivals` would do anything. Only this looks often enough to see removals."""
+    note_removals(store, experiment)
     return bool(
         unread_files(store, experiment)
         or ripe_batches(store, experiment, stream)
@@ -83,8 +85,14 @@ def answer_arrivals(session: Session) -> None:
         ripe = ripe_batches(store, session.experiment, stream)
         write_batches(store, name, len(stream), ripe)
     stream = session.once("stream", lambda: stream + ripe)
-    for batch in unanswered_batches(store, name, stream):
-        _answer(session, batch, stream[batch])
+    try:
+        for batch in unanswered_batches(store, name, stream):
+            _answer(session, batch, stream[batch])
+    except BudgetSpent:
+        raise BudgetSpent(
+            f"The inbox has used its {session.experiment.live.daily_tokens:,} tokens for today. "
+            "Tasks wait until midnight UTC, or until you raise `live.daily_tokens`."
+        ) from None
 
 
 def _answer(session: Session, batch: int, tasks: list[Task]) -> None:
