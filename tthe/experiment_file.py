@@ -16,6 +16,10 @@ from tthe.util.text_files import read_text
 
 M = TypeVar("M", bound=BaseModel)
 Table = dict[str, Any]
+Overrides = Sequence[str] | Mapping[str, Any]
+"""`["search.rounds=2"]`, or `{"search.rounds": 2}`."""
+
+ROLES = ("teacher", "proposer", "judge", "grader")
 
 PRESETS: dict[str, Table] = {
     "paper": {
@@ -25,7 +29,7 @@ PRESETS: dict[str, Table] = {
 }
 
 
-def load_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Experiment:
+def load_experiment(path: str | os.PathLike[str], overrides: Overrides = ()) -> Experiment:
     path = Path(path).expanduser()
     if path.is_dir():
         path = path / "experiment.toml"
@@ -33,14 +37,37 @@ def load_experiment(path: str | os.PathLike[str], overrides: Sequence[str] = ())
         table = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
-    for override in overrides:
-        table = merged(table, parse_override(override))
-    return build_experiment({"name": path.stem, **table}, path.resolve().parent, str(path))
+    table = {"name": path.stem, **overridden(table, overrides)}
+    return build_experiment(table, path.resolve().parent, str(path))
+
+
+def overridden(table: Table, overrides: Overrides) -> Table:
+    changes = (
+        [nested(key, _plain(key, value)) for key, value in overrides.items()]
+        if isinstance(overrides, Mapping)
+        else map(parse_override, overrides)
+    )
+    for change in changes:
+        table = merged(_with_role_tables(table, change), _with_role_tables(change, table))
+    return table
+
+
+def _plain(key: str, value: Any) -> Any:
+    return _typed(key, os.fspath(value)) if isinstance(value, str | os.PathLike) else value
+
+
+def _with_role_tables(table: Table, other: Table) -> Table:
+    """A role's bare name is its table's `name`, so that neither form wipes out the other."""
+    own, others = table.get("model"), other.get("model")
+    if not (isinstance(own, dict) and isinstance(others, dict)):
+        return table
+    bare = [r for r in ROLES if isinstance(own.get(r), str) and isinstance(others.get(r), dict)]
+    return merged(table, {"model": {role: {"name": own[role]} for role in bare}})
 
 
 def build_experiment(table: Table, folder: Path, source: str = "the experiment") -> Experiment:
     """Validate `table`, whose keys win over the preset's, which win over the domain's defaults."""
-    table = {"folder": folder, **table}
+    table = {"folder": folder, **({"domain": "text"} if "agent" in table else {}), **table}
     plain = validated(Experiment, table, folder, source)
     domain = domain_class(plain.domain, plain.folder)
     options = validated(domain.Options, plain.options, folder, source, prefix="options.")
@@ -113,7 +140,7 @@ def _typed(key: str, text: str) -> Any:
     is_list = list in map(get_origin, (kind, *get_args(kind)))
     if is_list and not text.startswith("["):
         return [part.strip() for part in text.split(",") if part.strip()]
-    if text.startswith(("[", "{")) or key.startswith("model.extra_body."):
+    if text.startswith(("[", "{")) or ".extra_body." in key:
         try:
             return tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

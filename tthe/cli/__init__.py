@@ -1,7 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+from typing import Annotated
+
 import typer
 
+from tthe import __version__
 from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study, worker
 from tthe.cli.common import Commands, reporting
 from tthe.util.interpreter import favour_waiting_threads
@@ -43,6 +46,21 @@ for command in COMMANDS:
     # Left to itself, the list of commands cuts a summary short instead of wrapping it.
     summary = (command.__doc__ or "").partition("\n")[0]
     app.command(short_help=summary)(reporting(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"tthe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -2,18 +2,17 @@
 
 import typer
 
-from tthe.cli.common import AsJson, Overrides, Stored, emit, name_of
+from tthe.cli.common import AsJson, Overrides, Stored, emit, locate
 from tthe.errors import CheckFailed
 
 
 def audit(experiment: Stored, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Verify the chain of commits, and the hash of every file behind them."""
-    from tthe.home import Home
     from tthe.report.audit import audit_all
     from tthe.store.store import Store
 
-    name = name_of(experiment, overrides)
-    batches, problems = audit_all(Store(Home.from_environment().store), name)
+    name, home = locate(experiment, overrides)
+    batches, problems = audit_all(Store(home.store), name)
     emit(
         as_json,
         {"ok": not problems, "batches": batches, "problems": problems},

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -14,7 +15,8 @@ from pathlib import Path
 from typing import Self
 
 from tthe.domains import domain_class
-from tthe.errors import BadInput
+from tthe.domains.evidence import FAILED
+from tthe.errors import BadInput, BudgetSpent
 from tthe.experiment import Experiment
 from tthe.experiment_file import load_experiment
 from tthe.harness.solve import solve
@@ -28,6 +30,8 @@ from tthe.util.concurrency import WIDTH, spawn
 from tthe.util.values import Json, digest
 
 Place = str | os.PathLike[str]
+INVALID = "invalid_answer"
+"""The status of an answer that is blank, or that fails when the domain carries it out."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Answer:
     answer: str
     """Empty unless `ok`."""
     status: str
-    """`ok`, or the name of the harness's failure, such as `crashed` or `timeout`."""
+    """`ok`, or what went wrong, such as `crashed`, `timeout` or `invalid_answer`."""
     detail: str
     harness: str
     """The hash of the harness that answered."""
@@ -53,8 +57,9 @@ class Answer:
 class Agent:
     """Safe to share between threads. It keeps no reply, tool result or trace."""
 
-    def __init__(self, experiment: Experiment, source: Source) -> None:
+    def __init__(self, experiment: Experiment, source: Source, budget: int | None = None) -> None:
         self.experiment, self._source = experiment, source
+        self._budget = sys.maxsize if budget is None else budget
         self._idle = threading.Condition()
         self._solving, self._closed = 0, False
         with ExitStack() as parts:
@@ -63,7 +68,7 @@ class Agent:
             self._domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
             parts.callback(self._domain.close)
             scratch = parts.enter_context(tempfile.TemporaryDirectory(prefix="tthe-agent-"))
-            self._model = open_unrecorded_model(experiment, Path(scratch))
+            self._model = open_unrecorded_model(experiment, Path(scratch), self._budget)
             parts.callback(self._model.close, wait=False)
             # Solves mostly wait, and asyncio's own pool has only a few threads.
             self._threads = ThreadPoolExecutor(WIDTH, "tthe-solve")
@@ -118,9 +123,22 @@ class Agent:
     def _solve(self, prompt: str | Task, columns: dict[str, Json]) -> Answer:
         task = prompt if isinstance(prompt, Task) else self._task(prompt, columns)
         self._domain.prepare([task])
-        trace = solve(self._domain, self._model, self._source().text, task)
+        try:
+            trace = solve(self._domain, self._model, self._source().text, task)
+        except BudgetSpent:
+            raise BudgetSpent(
+                f"The next call could exceed this agent's `budget` of {self._budget:,} tokens."
+            ) from None
         tokens = sum(usage.tokens for usage in trace.usage)
+        if trace.status == OK and (fault := self._fault(task, trace.answer)):
+            return Answer("", INVALID, fault, trace.harness, tokens, trace)
         return Answer(trace.answer, trace.status, trace.detail, trace.harness, tokens, trace)
+
+    def _fault(self, task: Task, answer: str) -> str | None:
+        if not answer.strip():
+            return "The answer is blank."
+        outcome = self._domain.outcome(task, answer)
+        return (outcome.shown or "The answer fails.") if outcome.key == FAILED else None
 
     def _task(self, prompt: str, columns: dict[str, Json]) -> Task:
         known = {"id", *self._domain.columns, *self.experiment.tasks.fields} - {"gold", "prompt"}
@@ -149,20 +167,21 @@ def load(
     *,
     home: Place | None = None,
     settings: Mapping[str, Json] | None = None,
+    budget: int | None = None,
 ) -> Agent:
     """An agent that answers with the harness in service, or with the file `harness`.
 
-    `home` defaults to `$TTHE_HOME`, or else `./.tthe`; a file needs none. `settings` overrides the
-    experiment file as `--set` does: `{"model.retry_seconds": 20}`.
+    `home` defaults to where the experiment ran; a file needs none. `settings` overrides the
+    experiment file as `--set` does: `{"model.retry_seconds": 20}`. Past `budget` tokens in all,
+    a solve raises `tthe.errors.BudgetSpent`.
     """
     if Path(experiment).suffix == ".py":
         raise BadInput(
             "The experiment file comes first, since it names the model and the tools: "
             f'tthe.load("experiment.toml", harness="{experiment}").'
         )
-    overrides = [f"{key}={value}" for key, value in (settings or {}).items()]
-    loaded = load_experiment(Path(experiment), overrides)
+    loaded = load_experiment(experiment, settings or {})
     if harness is not None:
-        return Agent(loaded, from_file(Path(harness)))
-    where = Home(Path(home).expanduser().resolve()) if home else Home.from_environment()
-    return Agent(loaded, in_service(where, loaded.name))
+        return Agent(loaded, from_file(Path(harness)), budget)
+    where = Home(Path(home).expanduser().resolve()) if home else Home.of(loaded)
+    return Agent(loaded, in_service(where, loaded.name), budget)

@@ -4,9 +4,11 @@ import json
 import time
 from functools import partial
 
+from tthe.domains.evidence import FAILED
 from tthe.errors import BadInput, BudgetSpent
-from tthe.evolution.observe import run_harness
+from tthe.evolution.observe import examine, run_harness
 from tthe.experiment import Experiment
+from tthe.harness.trace import OK
 from tthe.runs.arrivals import SERVED, read_arrivals
 from tthe.runs.folders import write_whole
 from tthe.runs.history import current_links, history
@@ -19,7 +21,9 @@ from tthe.runs.registration import (
     stream_lock,
     write_batches,
 )
+from tthe.runs.rows import Solve
 from tthe.runs.session import Session
+from tthe.serving.agent import INVALID
 from tthe.serving.drops import note_removals
 from tthe.serving.inbox import take_files, unread_files
 from tthe.store.store import Store, batch_key
@@ -101,7 +105,7 @@ def _answer(session: Session, batch: int, tasks: list[Task]) -> None:
     if partition.find(SERVED) is None:
         prepare_stream(session)
         harness = history(store, name).in_service.harness
-        partition.write(SERVED, gather(partial(run_harness, session, harness), tasks))
+        partition.write(SERVED, gather(partial(_served, session, harness), tasks))
     rows = (
         {**solve.as_answer(SYSTEM, batch), "prompt": task.prompt}
         for task, solve in zip(tasks, partition.read(SERVED), strict=True)
@@ -111,6 +115,13 @@ def _answer(session: Session, batch: int, tasks: list[Task]) -> None:
     write_whole(path, text)
     store.files.write(f"{_deliveries(name)}/{batch_key(batch)}", b"")
     session.notify(f"batch {batch}: {len(tasks)} answers are in {path}.")
+
+
+def _served(session: Session, harness: str, task: Task) -> Solve:
+    solve = run_harness(session, harness, task)
+    if solve.status == OK and examine(session, task, solve.answer).outcome.key == FAILED:
+        return solve.model_copy(update={"status": INVALID})
+    return solve
 
 
 def _deliveries(name: str) -> str:
