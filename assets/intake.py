@@ -7,6 +7,7 @@ from tthe.assets.partitions import asset_url
 from tthe.assets.stage import Checks, Metadata, stage
 from tthe.evolution import steps
 from tthe.expectations.gates import PREDECESSOR, predecessor_facts
+from tthe.harness.stored import get_harness
 from tthe.runs.tables import BATCH_TASKS, INCOMING
 from tthe.store.store import Partition
 
@@ -29,7 +30,7 @@ def batch_tasks(partition: Partition) -> Metadata:
 def incoming_harness(partition: Partition) -> Metadata:
     """What the batch before committed or a rollback restored, or the seed harness."""
     harness = partition.one(INCOMING).harness
-    source = as_block(partition.store.harnesses.get(harness), "python")
+    source = as_block(get_harness(partition.store, harness).listing(), "python")
     return {"harness": harness, "source": source, **parent_link(partition)}
 
 

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from tthe.errors import BadInput
 from tthe.evolution.observe import read_trace
+from tthe.harness.stored import get_harness
 from tthe.harness.trace import Trace
 from tthe.home import Home
 from tthe.report.subject import Subject, find_subject
@@ -81,7 +82,7 @@ class Results:
         return database
 
     def source(self, harness: str) -> str:
-        return self._store.harnesses.get(harness)
+        return get_harness(self._store, harness).listing()
 
     def trace(self, key: str) -> Trace:
         return read_trace(self._store, key)

@@ -13,6 +13,7 @@ from tthe.domains import domain_class
 from tthe.domains.conformance import check
 from tthe.domains.loading import load_tasks
 from tthe.experiment_file import load_experiment
+from tthe.harness.files import Harness
 from tthe.harness.solve import solve
 from tthe.runs.session import open_session
 
@@ -90,7 +91,7 @@ def test_the_pages_set_up_hook_gives_each_solve_its_own_state(folder):
     experiment = load_experiment(folder / "experiment.toml", ["domain=variant:Ledger"])
     with open_session(experiment) as session:
         tasks = load_tasks(session.domain)
-        answers = {solve(session.domain, None, source, task).answer for task in tasks}
+        answers = {solve(session.domain, None, Harness.of(source), task).answer for task in tasks}
     assert answers == {"done\nnoted"}
 
 

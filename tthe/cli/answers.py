@@ -57,13 +57,14 @@ def solve(
 ) -> None:
     """Run one harness on the tasks."""
     from tthe.evolution.observe import read_trace, run_harness
+    from tthe.harness.files import Harness
+    from tthe.harness.stored import put_harness
     from tthe.scoring.labels import mean
     from tthe.util.concurrency import gather
-    from tthe.util.text_files import read_text
 
     with _opened(experiment, overrides) as (session, tasks):
         store = session.store
-        key = store.harnesses.put(read_text(harness) if harness else session.seed_source())
+        key = put_harness(store, Harness.read(harness) if harness else session.seed_harness())
         session.prepare(tasks)
         solves = gather(lambda task: run_harness(session, key, task), tasks)
         grades = _marker(session, tasks).grade((s.task_id, s.answer) for s in solves)

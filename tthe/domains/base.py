@@ -46,6 +46,8 @@ class Domain:
     """A folder with an `experiment.toml` and sample tasks, which `tthe init` copies."""
     stateful: ClassVar[bool] = True
     """False lets each tool result be recorded, and reused by other solves of the same task."""
+    costly_review: ClassVar[bool] = False
+    """A review costs as much as a solve, so the judge reviews a sample and writes no answer."""
     seed_harness: str
     """The source of the harness that evolution starts from."""
 
@@ -113,6 +115,21 @@ class Domain:
     def outcome(self, task: Task, answer: str) -> Outcome:
         """Carry out an answer that is not blank. The result is recorded, per task and answer."""
         return Outcome(key=digest(answer.casefold().split()))
+
+    def together(
+        self,
+        task: Task,
+        answers: Sequence[str],
+        outcomes: Sequence[Outcome],
+        ask: Callable[[str], str],
+    ) -> Sequence[Outcome]:
+        """The outcomes of answers that are being compared, given what each had on its own.
+
+        Override it where sameness cannot be told from one answer: data that changes, or wordings
+        of one meaning. Keys are compared only within one result, which is recorded. `ask` is a
+        cached call to the teacher.
+        """
+        return outcomes
 
     def signals(self, task: Task, answer: str, outcome: Outcome) -> Sequence[Signal]:
         """Evidence that needs no model. Recorded with the outcome."""

@@ -10,6 +10,7 @@ from functools import partial
 
 from tthe.domains.evidence import FAILED, Outcome, Signal
 from tthe.harness.solve import solve
+from tthe.harness.stored import cached_harness
 from tthe.harness.trace import OK, Trace
 from tthe.models.types import Call, Reply, Request, Usage
 from tthe.runs.rows import Evidence, Solve
@@ -61,7 +62,7 @@ def run_harness(session: Session, harness: str, task: Task, draw: int = 0) -> So
 
     def run() -> Json:
         recorded = {} if domain.stateful else {"use_tool": partial(session.recorded_call, task)}
-        trace = solve(domain, session.model, store.harnesses.get(harness), task, draw, **recorded)
+        trace = solve(domain, session.model, cached_harness(store, harness), task, draw, **recorded)
         kept = trace.model_dump(include={"harness", "task_id", "status", "answer", "usage"})
         return {**kept, "trace": store.traces.put(trace.model_dump_json())}
 

@@ -5,13 +5,20 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from tthe.experiment.harness import EnvironmentSettings, LimitSettings, SandboxSettings
+from tthe.experiment.harness import (
+    AgentSettings,
+    EnvironmentSettings,
+    LimitSettings,
+    SandboxSettings,
+    ToolSettings,
+)
 from tthe.experiment.live import LiveSettings
 from tthe.experiment.models import BudgetSettings, ModelSettings
 from tthe.experiment.search import JudgeSettings, SearchSettings
 from tthe.experiment.section import NAME_PATTERN, Located, Section
 from tthe.experiment.study import ClusterSettings, StudySettings
 from tthe.experiment.tasks import TaskSettings
+from tthe.util.text_files import read_text
 
 __all__ = ["Experiment", "Located", "Section"]
 
@@ -21,6 +28,11 @@ class Experiment(Section):
     domain: str
     seed: int = 0
     harness: Located | None = None
+    """The seed harness, a file or a folder. Unset, it is the domain's own."""
+    agent: AgentSettings | None = None
+    tools: dict[str, ToolSettings] = {}
+    rules: Located | None = None
+    """A text file of what the owner knows and no data shows. Every role and `ctx.rules` get it."""
     preset: Literal["default", "paper"] = "default"
     commit: Literal["auto", "review"] = "auto"
     folder: Located = Path()
@@ -39,6 +51,10 @@ class Experiment(Section):
     cluster: ClusterSettings = ClusterSettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
+
+    @property
+    def rules_text(self) -> str:
+        return read_text(self.rules).strip() if self.rules else ""
 
     @property
     def inbox(self) -> Path:

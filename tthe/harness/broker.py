@@ -10,7 +10,7 @@ from itertools import groupby
 from pydantic import ValidationError
 
 from tthe.experiment import Experiment
-from tthe.harness.messages import OPERATION, Calls, Log, ModelCall, ToolCall
+from tthe.harness.messages import OPERATION, Calls, Examples, Log, ModelCall, ToolCall
 from tthe.models.types import Call, Model, Usage
 from tthe.util.clock import Clock
 from tthe.util.concurrency import gather
@@ -40,6 +40,7 @@ class Broker:
     tools: Mapping[str, Tool]
     use_tool: UseTool
     draw: int
+    examples: Callable[[int, str | None], list[Json]]
     clock: Clock = field(default_factory=Clock)
 
     def __post_init__(self) -> None:
@@ -61,10 +62,12 @@ class Broker:
             return partial(dict, error=problems(error))
         if isinstance(operation, ModelCall):
             return self._admit_model_call(operation, main)
-        if isinstance(operation, ToolCall):
+        if isinstance(operation, ToolCall | Examples):
             if self._left()["tool_calls"] < 1:
                 return self._refusal("tool_calls")
             self._used["tool_calls"] += 1
+            if isinstance(operation, Examples):
+                return partial(self._find_examples, operation, self._slot(main))
             return partial(self._run_tool, operation, self._slot(main))
         if isinstance(operation, Log) and self._used["log"] < LOG_LINES:
             self._used["log"] += 1
@@ -119,6 +122,12 @@ class Broker:
         message = {"role": "assistant", "content": reply.content}
         value = {"text": reply.text, "tool_calls": reply.tool_calls, "stop": reply.stop}
         return {"value": {**value, "message": message}}
+
+    def _find_examples(self, call: Examples, slot: _Slot) -> Json:
+        found = self.examples(call.k, call.text)
+        arguments = call.model_dump(exclude={"op"}, exclude_none=True)
+        slot.event = {"kind": "tool", "name": "examples", "arguments": arguments, "result": found}
+        return {"value": found}
 
     def _run_tool(self, call: ToolCall, slot: _Slot) -> Json:
         arguments = call.named

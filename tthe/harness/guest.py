@@ -94,9 +94,11 @@ class Context:
 
     LimitReached = LimitReached
 
-    def __init__(self, line: Line, tools: list[str]) -> None:
+    def __init__(self, line: Line, order: dict[str, Any]) -> None:
         self._line = line
-        for name in tools:
+        self.notes: str = order["files"].get("notes.md", "")
+        self.rules: str = order["rules"]
+        for name in order["tools"]:
             setattr(self, name, self._tool(name))
 
     def _tool(self, name: str) -> Callable[..., Any]:
@@ -139,6 +141,9 @@ class Context:
         calls = [_request(prompt, system, **settings) for prompt in prompts]
         return [reply.text for reply in self._line.call(calls)]
 
+    def examples(self, k: int = 4, text: str | None = None) -> Any:
+        return self._one({"op": "examples", "k": k, "text": text})
+
     def log(self, text: Any) -> None:
         self._one({"op": "log", "text": str(text)})
 
@@ -172,7 +177,7 @@ def _breach(detail: str) -> dict[str, Any]:
 
 
 def _run(order: dict[str, Any], line: Line) -> dict[str, Any]:
-    source = order["source"]
+    source = order["files"][FILE]
     module = sys.modules["harness"] = types.ModuleType("harness")
     linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
     try:
@@ -182,7 +187,7 @@ def _run(order: dict[str, Any], line: Line) -> dict[str, Any]:
     if not callable(solve := getattr(module, "solve", None)):
         return _breach("The harness defines no `solve(task, ctx)`.")
     try:
-        answer = solve(records(order["task"]), Context(line, order["tools"]))
+        answer = solve(records(order["task"]), Context(line, order))
     except BaseException as error:
         never_entered = error.__traceback__ and error.__traceback__.tb_next is None
         wrong_signature = never_entered and isinstance(error, TypeError)

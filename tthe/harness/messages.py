@@ -76,6 +76,12 @@ class ToolCall(Strict):
     named: dict[str, Any]
 
 
+class Examples(Strict):
+    op: Literal["examples"]
+    k: int = Field(ge=0)
+    text: str | None
+
+
 class Log(Strict):
     op: Literal["log"]
     text: str
@@ -107,7 +113,7 @@ class Failed(Strict):
     detail: str
 
 
-Operation = ModelCall | ToolCall | Log | Remaining
+Operation = ModelCall | ToolCall | Examples | Log | Remaining
 OPERATION: TypeAdapter[Operation] = TypeAdapter(Annotated[Operation, Field(discriminator="op")])
 MESSAGE: TypeAdapter[Calls | Done | Failed] = TypeAdapter(
     Annotated[Calls | Done | Failed, Field(discriminator="type")]

@@ -12,6 +12,8 @@ from pydantic import ValidationError
 
 from tthe.domains.base import Domain
 from tthe.harness.broker import Broker, UseTool
+from tthe.harness.examples import nearest_examples
+from tthe.harness.files import Harness
 from tthe.harness.messages import MESSAGE, Calls, Done, Failed
 from tthe.harness.trace import OK, Trace, without_repeats
 from tthe.models.types import Model
@@ -19,7 +21,7 @@ from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota
 from tthe.tasks.types import Task
 from tthe.util.concurrency import spawn
 from tthe.util.tools import Tool, problems
-from tthe.util.values import Json, head_and_tail, sha256, well_formed
+from tthe.util.values import Json, head_and_tail, well_formed
 
 PROGRAM = Program(Path(__file__).with_name("guest.py"))
 ANSWER_CHARACTERS = 2**20
@@ -36,21 +38,27 @@ def _call(tool: Tool, arguments: dict[str, Json]) -> Json:
 
 
 def solve(
-    domain: Domain, model: Model, source: str, task: Task, draw: int = 0, use_tool: UseTool = _call
+    domain: Domain,
+    model: Model,
+    harness: Harness,
+    task: Task,
+    draw: int = 0,
+    use_tool: UseTool = _call,
 ) -> Trace:
     """A failure of the harness is the trace's status. One of the model or the sandbox is raised."""
-    limits = domain.experiment.limits
+    limits, rules = domain.experiment.limits, domain.experiment.rules_text
     # The clock stops while the model is awaited, and this ends a guest that spins meanwhile.
     quota = Quota(memory_mb=limits.memory_mb, cpu_seconds=limits.solve_seconds + 1)
     with _guests, domain.toolbox(task) as toolbox, domain.sandbox.start(PROGRAM, quota) as guest:
         tools = {tool.name: tool for tool in map(Tool, toolbox.functions)}
-        broker = Broker(domain.experiment, model, tools, use_tool, draw)
+        examples = partial(nearest_examples, harness, task)
+        broker = Broker(domain.experiment, model, tools, use_tool, draw, examples)
         shown = {"id": task.id, "prompt": task.prompt, "fields": dict(task.fields)}
-        guest.send({"source": source, "task": shown, "tools": list(tools)})
+        guest.send({"files": harness.code, "task": shown, "tools": list(tools), "rules": rules})
         status, text = _Conversation(guest, broker).hold()
         return Trace(
             task_id=task.id,
-            harness=sha256(source),
+            harness=harness.key,
             status=status,
             detail="" if status == OK else _steady(text),
             working_seconds=broker.clock.working(),

@@ -6,6 +6,7 @@ from functools import partial
 
 from tthe.errors import CheckFailed
 from tthe.evolution.steps import batch_tasks, entries_of
+from tthe.harness.stored import get_harness
 from tthe.runs import tables
 from tthe.runs.arrivals import SERVED
 from tthe.runs.history import Link, decision_files, decisions, links
@@ -49,7 +50,7 @@ def audit(store: Store, name: str) -> tuple[int, list[str]]:
 def _decisions(store: Store, name: str, batches: int) -> Iterator[str]:
     files = decision_files(store, name).names()
     for number, decision in enumerate(decisions(store, name)):
-        found = _attempt(partial(store.harnesses.get, decision.harness))
+        found = _attempt(partial(get_harness, store, decision.harness))
         if decision.previous_file != (files[number - 1] if number else None):
             found.append("the decision before it is missing, or is not the one that it records.")
         if decision.after > batches:

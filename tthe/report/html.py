@@ -18,6 +18,7 @@ from importlib.resources import files
 import jinja2
 
 from tthe import __version__
+from tthe.harness.stored import get_harness
 from tthe.report.batch import BatchDetail, batch_detail
 from tthe.report.conclusion import Conclusion, run_conclusion, study_conclusion
 from tthe.report.overview import Overview, read_run
@@ -100,7 +101,7 @@ class _Packs:
         self.room -= self.add(f"texts-{place}", document)
 
     def _sources(self, harnesses: Sequence[str]) -> dict[str, str]:
-        return {key: self.store.harnesses.get(key) for key in harnesses}
+        return {key: get_harness(self.store, key).listing() for key in harnesses}
 
     def warnings(self, traces_wanted: bool) -> Iterator[str]:
         if self.untraced and traces_wanted:

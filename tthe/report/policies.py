@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tthe.harness.stored import get_harness
 from tthe.report.batch import changed_lines
 from tthe.report.lineage import Edit, ancestry, card_parts
 from tthe.runs.diffs import harness_diff
@@ -25,7 +26,7 @@ class Policy(Row):
 
 
 def policies_of(store: Store, chain: Sequence[Link], final: str, seed: str) -> list[Policy]:
-    lines = {line.strip() for line in store.harnesses.get(final).splitlines()}
+    lines = {line.strip() for line in get_harness(store, final).listing().splitlines()}
     return [_policy(store, edit, lines) for edit in ancestry(chain, final, seed)]
 
 

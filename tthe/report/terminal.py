@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from tthe.errors import BadInput
 from tthe.evolution.observe import read_trace
 from tthe.experiment import Experiment
+from tthe.harness.stored import get_harness
 from tthe.home import Home
 from tthe.report import text
 from tthe.report.batch import batch_detail, task_details
@@ -74,7 +75,7 @@ def show_candidate(subject: Subject, batch: int | None, wanted: str) -> View:
     else:
         edit = find_edit(find_link(chain, batch), wanted)
         harness = edit.candidate.harness
-    source = store.harnesses.get(harness) if harness else None
+    source = get_harness(store, harness).listing() if harness else None
     listing = source and f"Source ({harness}):\n{source.rstrip()}"
     if edit is None:
         return {"harness": harness, "source": source}, _joined(listing)

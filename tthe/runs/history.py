@@ -32,7 +32,7 @@ class Version:
     """A harness, and the event that brought it to the head of the chain or into service."""
 
     harness: str
-    event: Literal["seed", "commit", "approve", "rollback"]
+    event: Literal["seed", "commit", "approve", "rollback", "edit"]
     batch: int | None
     """The batch that committed it, or None for the seed."""
 

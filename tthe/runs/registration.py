@@ -10,6 +10,7 @@ from typing import Any
 
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
+from tthe.harness.stored import put_harness
 from tthe.runs.arrivals import SERVED, arrived_records, read_arrivals
 from tthe.runs.inputs import send_inputs
 from tthe.runs.rows import TaskRow
@@ -140,7 +141,7 @@ def stream_of(session: Session) -> Stream:
 def register(session: Session, tasks: Sequence[Task]) -> Stream:
     """Record the settings and any appended tasks. The caller holds the experiment's lock."""
     store, name = session.store, session.experiment.name
-    seed = store.harnesses.put(session.seed_source())
+    seed = put_harness(session.store, session.seed_harness())
     wanted = Registration(experiment=session.experiment, seed_harness=seed)
     refuse_changed_settings(session, seed)
     with stream_lock(session):

@@ -148,9 +148,9 @@ class Commit(Row):
 
 
 class Decision(Row):
-    """A person's commit. It puts `harness` into service; a rollback also evolves on from it."""
+    """Puts `harness` into service. After a rollback or an edit, evolution goes on from it."""
 
-    kind: Literal["approve", "rollback"]
+    kind: Literal["approve", "rollback", "edit"]
     harness: str
     replaces: str
     after: int
@@ -162,3 +162,4 @@ class Decision(Row):
     """The decision before, so that none can be removed unnoticed from between two others."""
     note: str
     time: str
+    by: Literal["person", "judge"] = "person"

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
+from tthe.harness.files import Harness
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
 from tthe.sandboxes.choose import open_sandbox
@@ -15,7 +16,6 @@ from tthe.store.locks import open_coordination
 from tthe.store.store import Partition, Store
 from tthe.tasks.types import Task
 from tthe.util.concurrency import settle
-from tthe.util.text_files import read_text
 from tthe.util.tools import Tool
 from tthe.util.values import Json, digest
 
@@ -43,9 +43,9 @@ class Session:
     def partition(self, batch: int) -> Partition:
         return self.store.partition(self.experiment.name, batch)
 
-    def seed_source(self) -> str:
+    def seed_harness(self) -> Harness:
         path = self.experiment.harness
-        return read_text(path) if path else self.domain.seed_harness
+        return Harness.read(path) if path else Harness.of(self.domain.seed_harness)
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
         """What `make` gave, or raised, the first time that this session was asked for `key`."""
@@ -87,7 +87,7 @@ def open_session(
     notify: Notify = silent,
     registered: Experiment | None = None,
 ) -> Iterator[Session]:
-    home = home or Home.from_environment()
+    home = home or Home.of(experiment)
     store = Store(home.store)
     with ExitStack() as closing:
         sandbox = open_sandbox(experiment.sandbox)

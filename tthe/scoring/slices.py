@@ -8,6 +8,7 @@ from typing import Literal
 from tthe.errors import BadInput
 from tthe.evolution.judge.agentic import RERUN_DRAW
 from tthe.evolution.observe import run_harness
+from tthe.harness.stored import put_harness
 from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, grader_of, labels_for, read_labels
 from tthe.scoring.statistics import Interval, Scores, score_interval
@@ -109,7 +110,7 @@ def _always_failed(session: Session, marker: Marker, tasks: Sequence[Task], draw
 
 
 def _seed_scores(session: Session, marker: Marker, tasks: Sequence[Task], draw: int) -> Scores:
-    seed = session.store.harnesses.put(session.seed_source())
+    seed = put_harness(session.store, session.seed_harness())
     solves = gather(lambda task: run_harness(session, seed, task, draw), tasks)
     grades = marker.grade((solve.task_id, solve.answer) for solve in solves)
     return {task_id: score for (task_id, _), score in grades.items() if score is not None}

@@ -79,7 +79,7 @@ class Agent:
     @property
     def harness(self) -> str:
         """The hash of the harness that would answer now."""
-        return self._source().hash
+        return self._source().key
 
     def solve(self, prompt: str | Task, /, **columns: Json) -> Answer:
         """Answer one task. `columns` are those of a task file, such as `id`, `hint` or `db_id`.
@@ -124,7 +124,7 @@ class Agent:
         task = prompt if isinstance(prompt, Task) else self._task(prompt, columns)
         self._domain.prepare([task])
         try:
-            trace = solve(self._domain, self._model, self._source().text, task)
+            trace = solve(self._domain, self._model, self._source(), task)
         except BudgetSpent:
             raise BudgetSpent(
                 f"The next call could exceed this agent's `budget` of {self._budget:,} tokens."

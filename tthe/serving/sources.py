@@ -1,36 +1,26 @@
 """Where an agent's harness comes from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from tthe.errors import BadInput
 from tthe.evolution.propose.gates import form_gates, objection
+from tthe.harness.files import Harness
+from tthe.harness.stored import get_harness
 from tthe.home import Home
 from tthe.runs.history import decision_files, history
 from tthe.runs.tables import COMMITS
 from tthe.serving.exported import without_provenance
 from tthe.store.store import Store
 from tthe.util.text_files import read_text
-from tthe.util.values import sha256
-
-
-@dataclass(frozen=True)
-class Harness:
-    text: str
-
-    @property
-    def hash(self) -> str:
-        return sha256(self.text)
-
 
 Source = Callable[[], Harness]
 
 
 def from_file(path: Path) -> Source:
-    harness = Harness(without_provenance(read_text(path)))
-    if problem := objection(form_gates(harness.text)):
+    harness = Harness.of(without_provenance(read_text(path)))
+    if problem := objection(form_gates(harness.listing())):
         raise BadInput(f"{path} is not a harness ({problem}).")
     return lambda: harness
 
@@ -50,7 +40,7 @@ def in_service(home: Home, name: str) -> Source:
         nonlocal batches
         past = history(store, name)
         batches = len(past.chain)
-        return Harness(store.harnesses.get(past.in_service.harness))
+        return get_harness(store, past.in_service.harness)
 
     def current() -> Harness:
         last = (store.partition(name, b).file(COMMITS) for b in (max(0, batches - 1), batches))

@@ -174,9 +174,12 @@ class Blobs:
     def locate(self, key: str) -> str:
         return self._files.locate(self._name(key))
 
+    def has(self, key: str) -> bool:
+        return self._files.read(self._name(key)) is not None
+
     def put(self, text: str) -> str:
         key = sha256(text)
-        if self._files.read(self._name(key)) is None:
+        if not self.has(key):
             self._files.write(self._name(key), text.encode())
         return key
 

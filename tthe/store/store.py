@@ -25,6 +25,8 @@ class Store:
     def __init__(self, url: str) -> None:
         self.files = open_files(url)
         self.harnesses = Blobs(self.files, "harnesses", ".py")
+        self.manifests = Blobs(self.files, "harnesses", ".json")
+        self.harness_files = Blobs(self.files, "harness_files", "")
         self.traces = Blobs(self.files, "traces", ".json")
         self.transcripts = Blobs(self.files, "transcripts", ".json")
 

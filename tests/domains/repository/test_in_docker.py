@@ -14,6 +14,7 @@ from tthe.domains.repository.answers import Answer, file_diffs
 from tthe.domains.repository.grader import Label, RepositoryGrader
 from tthe.errors import BadInput
 from tthe.evolution.observe import examine, observe_harness
+from tthe.harness.stored import put_harness
 from tthe.sandboxes.engine import Engine
 from tthe.util.tools import ToolError
 
@@ -50,7 +51,7 @@ def test_the_seed_keeps_its_work_when_it_reaches_a_limit(opened):
 
     with ScriptedServer(respond) as server:
         session = opened(url=server.url, limits={"model_calls": 3}, command_seconds=3)
-        seed = session.store.harnesses.put(session.seed_source())
+        seed = put_harness(session.store, session.seed_harness())
         [attempt] = observe_harness(session, seed, [task_of(session)], round_trips=False)
     assert attempt.solve.status == "ok"
     assert Answer.parse(attempt.solve.answer).reproduction == REPRODUCE_PAGE

@@ -13,6 +13,7 @@ from tthe.domains.tools.answer import parsed
 from tthe.domains.tools.claw.container import PACKAGES
 from tthe.domains.tools.grader import ToolsGrader
 from tthe.errors import BadInput, Outage
+from tthe.harness.files import Harness
 from tthe.harness.solve import solve
 from tthe.sandboxes.base import Environment
 from tthe.sandboxes.engine import Confinement, Engine
@@ -200,7 +201,7 @@ def book(request):
 def test_a_model_graded_task_asks_the_graders_model(load):
     domain, task = load(SCHEDULING)
     with scripted(domain.experiment, book) as (model, _):
-        answer = solve(domain, model, domain.seed_harness, task).answer
+        answer = solve(domain, model, Harness.of(domain.seed_harness), task).answer
 
     def score(*replies, seed):
         replies = list(replies)
