@@ -13,6 +13,8 @@ from tthe.util.formatting import counted, points
 
 Advice = Literal["ship", "keep", "label", "wait"]
 
+SMALLEST_GAIN = 0.01
+"""To ship, the whole interval must lie this far above zero."""
 NEGLIGIBLE = 0.03
 """A gain or a loss of less than this counts as the same quality."""
 CHEAPER = 0.8
@@ -94,7 +96,7 @@ def advise(comparison: Comparison, gain: Gain, known: Known, tokens: Both) -> tu
             "wait",
             "It has answered no task that it was not shaped by, so nothing has tested it.",
         )
-    if gain.low > 0:
+    if gain.low >= SMALLEST_GAIN:
         return "ship", f"Even the low end of the interval is a gain, on {tasks}."
     is_cheaper = tokens.after <= CHEAPER * tokens.before > 0
     if is_cheaper and gain.low > -NEGLIGIBLE:
@@ -105,8 +107,8 @@ def advise(comparison: Comparison, gain: Gain, known: Known, tokens: Both) -> tu
     if not is_cheaper and gain.high < NEGLIGIBLE:
         return "keep", f"It gains {points(gain.high)} points at best, and is not much cheaper."
     if _ticks_could_settle(comparison, known):
-        return "label", "The interval includes zero, and a person's ticks could settle it."
-    return "wait", f"The interval includes zero, and {tasks} cannot settle it. It needs more."
+        return "label", "The gain could be nil, and a person's ticks could settle it."
+    return "wait", f"The gain could be nil, and {tasks} cannot settle it. It needs more."
 
 
 def _ticks_could_settle(comparison: Comparison, known: Known) -> bool:
@@ -120,7 +122,7 @@ def _ticks_could_settle(comparison: Comparison, known: Known) -> bool:
         )
         for tie in (1, -1)
     )
-    return bool(unknown) and (best.low > 0 or worst.high < 0)
+    return bool(unknown) and (best.low >= SMALLEST_GAIN or worst.high < 0)
 
 
 def _change(pair: Pair) -> Change:

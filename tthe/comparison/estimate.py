@@ -30,11 +30,16 @@ class Gain(Row):
 
 
 def judged_gain(pairs: Sequence[Pair], known: Known, source: Source = "judge") -> Gain:
-    """A known lead takes the place of the judge's. One that nobody ruled on could be anything."""
-    leads = best_leads(pairs, known)
-    open_pairs = [pair for pair in pairs if pair.changed and pair.key not in known]
-    lean = sum(1 if pair.lead is None else LEAN for pair in open_pairs) / max(1, len(pairs))
-    return bounded(sum(leads) / max(1, len(pairs)), task_reach(pairs, leads) + lean, source)
+    """A known lead takes the place of the judge's."""
+    leads, tasks = best_leads(pairs, known), max(1, len(pairs))
+    reach = task_reach(pairs, leads) + lean_of(pairs, known) / tasks
+    return bounded(sum(leads) / tasks, reach, source)
+
+
+def lean_of(pairs: Sequence[Pair], known: Known) -> float:
+    """In tasks. A lead that nobody has ruled on could be anything."""
+    unknown = [pair for pair in pairs if pair.changed and pair.key not in known]
+    return sum(1 if pair.lead is None else LEAN for pair in unknown)
 
 
 def best_leads(pairs: Sequence[Pair], known: Known) -> list[float]:
