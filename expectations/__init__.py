@@ -1,1 +1,1 @@
-"""Great Expectations suites: the gates and the label audits, which Dagster shows as checks."""
+"""Great Expectations suites over measurements. Each rule is written only in `suites/`."""
