@@ -20,7 +20,7 @@ def test_a_sound_set_up_passes_for_one_tiny_call(trial, kind):
     found = checks(trial.tthe("doctor", f"sandbox.kind={kind}", f"sandbox.image={IMAGE}"), True)
     assert found["sandbox: back end"] == kind
     assert "model: key and endpoint" in found
-    assert len(trial.server.requests) == 1
+    assert len(trial.server.probes) == 1
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def test_a_sound_set_up_passes_for_one_tiny_call(trial, kind):
 )
 def test_a_broken_endpoint_is_named_and_hides_nothing_else(trial, fault, named):
     trial.server.respond = lambda request: fault
+    trial.server.answers_probes = False
     found = trial.tthe("doctor", code=1)
     assert list(checks(found, False)) == ["model"]
     assert named in checks(found, False)["model"]

@@ -12,7 +12,9 @@ from tthe.store.files import open_files
 TOOL = {"name": "probe", "description": "Look.", "input_schema": {"type": "object"}}
 
 
-def gateway_for(url, home, experiment=None, budget=None, notify=print, grades=False, **model):
+def gateway_for(
+    url, home, experiment=None, budget=None, notify=print, grades=False, arm="", **model
+):
     settings = {
         "name": "trial",
         "domain": "sql",
@@ -23,7 +25,7 @@ def gateway_for(url, home, experiment=None, budget=None, notify=print, grades=Fa
     }
     home = Home(Path(home))
     files = open_files(home.store)
-    return open_model(Experiment.model_validate(settings), home, files, notify, grades)
+    return open_model(Experiment.model_validate(settings), home, files, notify, grades, arm)
 
 
 def call(prompt="question", role="solver", **rest):

@@ -1,6 +1,8 @@
 import threading
 
 import pytest
+from genai_prices import Usage as Counts
+from genai_prices import calc_price
 
 from tests.models.support import call
 from tthe.errors import BadInput, BudgetSpent
@@ -68,3 +70,21 @@ def test_experiments_of_one_account_share_totals_and_concurrency(serve, connect)
     assert server.peak == 3
     assert [arm.spent().calls for arm in arms] == [{"solver": 24}] * 2
     assert connect(server, experiment={"name": "a"}).spent().calls == {}
+
+
+def test_each_role_is_priced_by_its_own_model(server, connect):
+    teacher = {"provider": "openai", "name": "gpt-5", "base_url": server.url}
+    free = {"input": 0, "output": 0}
+    gateway = connect(server, prices=free, teacher=teacher, judge={"prices": PRICES})
+    _, taught, judged = (gateway.ask(call(r, r)).usage for r in ("solver", "signal", "judge"))
+    published = calc_price(Counts(**taught.counts()), "gpt-5").total_price
+    given = (2 * judged.input_tokens + 10 * judged.output_tokens) / 1e6
+    assert gateway.spent().dollars == pytest.approx(float(published) + given)
+
+
+def test_a_long_prompt_pays_its_higher_published_price(server, connect):
+    gateway = connect(server, name="claude-haiku-5-5")
+    usages = [gateway.ask(call("word" * size)).usage for size in (90_000, 110_000)]
+    published = [calc_price(Counts(**u.counts()), "claude-haiku-5-5").total_price for u in usages]
+    assert published[1] > 2 * published[0]
+    assert gateway.spent().dollars == pytest.approx(float(sum(published)))

@@ -149,10 +149,12 @@ def test_a_400_for_every_request_is_a_set_up_fault(serve, connect, provider, tmp
         (Status(400, kind="content_filter"), "refusal"),
         (Status(400, "roles must alternate"), "rejected"),
         (Status(422, "bad field in: the rate limit on a credit balance"), "rejected"),
-        ("", "end"),
+        ("", "empty"),
     ],
 )
-def test_a_failure_of_one_request_is_its_cached_reply(serve, connect, provider, fault, stop):
+def test_a_failure_of_one_request_is_named_and_asked_again_later(
+    serve, connect, provider, fault, stop
+):
     server = serve(lambda request: fault if "question" in text_of(request) else "ok")
     gateway = connect(server, provider=provider, retry_seconds=0)
     reply = gateway.ask(call())
@@ -160,6 +162,11 @@ def test_a_failure_of_one_request_is_its_cached_reply(serve, connect, provider, 
     assert gateway.ask(call()) == reply
     tries = sum("question" in text_of(request) for request in server.requests)
     assert tries == (1 if fault else EMPTY_TRIES)
+    assert not gateway.stored([reply.usage])
+    server.respond = in_turn("repaired")
+    later = connect(server, provider=provider)
+    reply = later.ask(call())
+    assert (reply.text, later.stored([reply.usage])) == ("repaired", True)
 
 
 def test_a_missing_key_is_named_before_anything_is_sent(serve, connect, provider):
@@ -194,7 +201,9 @@ def test_an_echoed_key_goes_nowhere(serve, connect, provider, tmp_path):
 
 
 def test_the_check_is_never_cached(serve, connect, provider):
-    gateway = connect(serve(in_turn("OK", Status(401))), provider=provider)
+    server = serve(in_turn("OK", Status(401)))
+    server.answers_probes = False
+    gateway = connect(server, provider=provider)
     gateway.check()
     with pytest.raises(BadInput):
         gateway.check()

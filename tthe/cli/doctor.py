@@ -45,7 +45,7 @@ def _sandbox(settings: SandboxSettings) -> list[Finding]:
 
 
 def _endpoint(experiment: Experiment, notify: Notify) -> list[Finding]:
-    home = Home.from_environment()
+    home = Home.of(experiment)
     with open_model(experiment, home, Store(home.store).files, notify=notify) as model:
         model.check()
     return [Finding("key and endpoint", True, f"{experiment.model.name} answers")]

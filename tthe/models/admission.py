@@ -7,11 +7,17 @@ from dataclasses import dataclass
 
 from tthe.errors import Stopped
 from tthe.models.budget import Budget
+from tthe.models.endpoint import Endpoint
 from tthe.models.types import Usage
 from tthe.store.locks import POLL_SECONDS
 
 RECOVERY = 0.5
 """How much each reply widens a lowered limit."""
+
+
+def refuse_if(closed: threading.Event) -> None:
+    if closed.is_set():
+        raise Stopped("The run is stopping, so no new model call is made.")
 
 
 @dataclass
@@ -24,13 +30,13 @@ class Ticket:
 
 
 class Admission:
-    """Rate limits halve this process's share of the limit, and replies win it back."""
+    """Rate limits halve this process's share of one model's limit, and replies win it back."""
 
-    def __init__(self, budget: Budget, concurrency: int) -> None:
+    def __init__(self, budget: Budget, endpoint: Endpoint, closed: threading.Event) -> None:
         self.sent = 0
-        self.closed = threading.Event()
-        self._budget, self._concurrency = budget, concurrency
-        self._width = float(concurrency)
+        self.closed = closed
+        self._budget, self._endpoint = budget, endpoint
+        self._width = float(endpoint.concurrency)
         self._flying = self._landed = self._era = 0
         self._queue = threading.Lock()
         self._changed = threading.Condition()
@@ -38,10 +44,6 @@ class Admission:
     @property
     def width(self) -> int:
         return int(self._width)
-
-    def refuse_if_closed(self) -> None:
-        if self.closed.is_set():
-            raise Stopped("The run is stopping, so no new model call is made.")
 
     @contextmanager
     def ticket(self, most: Usage) -> Iterator[Ticket]:
@@ -59,9 +61,11 @@ class Admission:
         # Only the head of the queue polls the ledger, where other processes' requests land.
         with self._queue:
             while True:
-                self.refuse_if_closed()
+                refuse_if(self.closed)
                 landed = self._landed
-                hold = self._budget.hold(most) if self._flying < self.width else None
+                hold = (
+                    self._budget.hold(most, self._endpoint) if self._flying < self.width else None
+                )
                 with self._changed:
                     if hold:
                         self._flying += 1
@@ -75,7 +79,7 @@ class Admission:
             self._landed += 1
             if ticket.paid:
                 self.sent += 1
-                self._width = min(self._concurrency, self._width + RECOVERY)
+                self._width = min(self._endpoint.concurrency, self._width + RECOVERY)
             elif ticket.crowded and ticket.era == self._era:
                 # Requests that left before the last cut say nothing about the new limit.
                 self._era += 1

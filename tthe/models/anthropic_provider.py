@@ -25,7 +25,6 @@ COUNTS = {
 
 
 class AnthropicProvider(LiveProvider):
-    key_variable = "ANTHROPIC_API_KEY"
     path = "/v1/messages"
     sdk: ClassVar[Any] = anthropic
     client_class: ClassVar[Any] = anthropic.Anthropic

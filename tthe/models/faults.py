@@ -7,6 +7,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from tthe.errors import BadInput, Outage
+from tthe.models.endpoint import Endpoint
 from tthe.models.types import Reply, Stop
 
 
@@ -65,7 +66,7 @@ IN_STREAM = 200
 """The status of an error that arrives after the reply has begun."""
 
 
-def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: str) -> Exception:
+def diagnose(status: int, said: str, headers: Mapping[str, str], endpoint: Endpoint) -> Exception:
     """The exception to raise for an error response whose body is `said`."""
     what = f"an error in the stream: {said}" if status == IN_STREAM else f"HTTP {status}: {said}"
     if status == 402 or NO_CREDIT.search(said):
@@ -75,9 +76,10 @@ def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: s
     if status >= 500 or status in (408, 409, 425, 499):
         return Transient(what, _retry_after(headers))
     if status in (401, 403) or BAD_KEY.search(said):
-        return BadInput(f"The endpoint refused the key in ${key_variable} ({what}).")
+        return _refused_key(endpoint, what)
     if status not in (IN_STREAM, 400, 413, 422) or BAD_MODEL.search(said):
-        return BadInput(f"No such model or path ({what}). Check model.name and model.base_url.")
+        table = endpoint.table
+        return BadInput(f"No such model or path ({what}). Check {table}.name and {table}.base_url.")
     if status == 413 or OVERFLOW.search(said):
         return Refused(what, "context_overflow")
     if FILTERED.search(said):
@@ -85,6 +87,15 @@ def diagnose(status: int, said: str, headers: Mapping[str, str], key_variable: s
     if status == IN_STREAM and "invalid_request" not in said:
         return Transient(what)
     return Refused(what)
+
+
+def _refused_key(endpoint: Endpoint, what: str) -> BadInput:
+    if endpoint.api_key_env:
+        return BadInput(f"The endpoint refused the key in ${endpoint.api_key_env} ({what}).")
+    return BadInput(
+        f"The endpoint of {endpoint.table} wants credentials ({what}). A key goes to one address"
+        f" only, so name this one's variable in {endpoint.table}.api_key_env."
+    )
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -1,32 +1,38 @@
-"""The one way to the model: the reply cache in front, and the sender behind it."""
+"""The one way to the models: the reply cache in front, and each endpoint's sender behind it."""
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
-from tthe.errors import BadInput, CheckFailed, Outage
+from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.experiment.models import ModelSettings
 from tthe.home import Home
-from tthe.models.admission import Admission
+from tthe.models.admission import Admission, refuse_if
 from tthe.models.budget import Budget, Purse, Spent
-from tthe.models.endpoint import check_endpoint
-from tthe.models.faults import Refused, Transient
-from tthe.models.provider import Order, Provider
+from tthe.models.cache import ReplyCache
+from tthe.models.endpoint import Endpoint
+from tthe.models.origins import UNMARKED, Origins
+from tthe.models.probe import Findings, probe
+from tthe.models.provider import MISSHAPEN, Order, Provider
 from tthe.models.recording import Recorder, ReplayProvider
-from tthe.models.sender import TRIVIAL, Sender, refused_set_up
-from tthe.models.types import Call, Reply, Request, Role
+from tthe.models.roles import AGENTS, endpoints_of
+from tthe.models.sender import Sender
+from tthe.models.turns import Turns
+from tthe.models.types import Call, Reply, Request, Role, Usage
 from tthe.store.files import Files
 from tthe.store.locks import Coordination, open_coordination
-from tthe.util.concurrency import SingleFlight
-from tthe.util.values import digest
+from tthe.util.concurrency import gather
+from tthe.util.values import Json, digest
 
 Notify = Callable[[str], None]
 
 QUIET_SECONDS = 2
+EVOLVING: tuple[Role, ...] = ("solver", "proposer", "judge", "signal")
+SHAPE_A_SOLVE = {"provider", "name", "max_tokens", "agent_max_tokens", "extra_body"}
 
 
 class Gateway:
@@ -36,31 +42,35 @@ class Gateway:
         self,
         experiment: Experiment,
         coordination: Coordination,
-        files: Files,
+        files: Files | None,
         notify: Notify,
         purse: Purse,
+        user: str,
     ) -> None:
         self._settings = settings = experiment.model
-        check_endpoint(settings)
-        self._coordination, self._files, self._notify = coordination, files, notify
+        self.endpoints = endpoints_of(settings)
+        self._coordination, self._notify = coordination, notify
         self._budget = Budget(experiment, coordination, purse)
-        self._admission = Admission(self._budget, settings.concurrency)
-        self._sender = Sender(self._admission, settings.retry_seconds, notify)
-        self._flights: SingleFlight[Reply] = SingleFlight()
-        self._connecting = threading.Lock()
-        self._idle = threading.Condition()
-        self._asking = 0
+        self._files = files.under("gold") if files and purse == "grader" else files
+        self._origins = Origins(files, self._files, user, self.endpoints)
+        self._cache = ReplyCache(self._files, self._origins, coordination) if self._files else None
+        self._turns = Turns()
+        self._closed, self._idle, self._asking = threading.Event(), threading.Condition(), 0
         replay = ReplayProvider(settings.recording) if settings.provider == "replay" else None
-        self._provider: Provider | None = replay
         self._recorder = Recorder(settings.recording) if settings.recording and not replay else None
         # Recorded replies must pass neither for live ones nor for those of another recording.
         self.recording = replay and replay.version
-        self._source = [experiment.seed, settings.extra_body, self.recording, purse]
+        self._seed, self._purse = experiment.seed, purse
+        self._senders: dict[str, Sender] = {}
+        for endpoint in self.endpoints.values():
+            admission = Admission(self._budget, endpoint, self._closed)
+            sender = Sender(partial(_provider, endpoint, replay), admission, notify)
+            self._senders.setdefault(_line(endpoint), sender)
 
     @property
     def sent(self) -> int:
         """How many requests this gateway has paid for."""
-        return self._admission.sent
+        return sum(sender.sent for sender in self._senders.values())
 
     def spent(self) -> Spent:
         return self._budget.spent()
@@ -68,35 +78,61 @@ class Gateway:
     def ask(self, call: Call) -> Reply:
         with self._counted():
             order = self._order(call)
-            reply = self._flights.run(order.key, lambda: self._cached(order) or self._buy(order))
+            reply = self._cache.reply(order, self._buy) if self._cache else self._buy(order)
+            self._turns.remember(order, reply)
             if self._recorder:
                 self._recorder.add(call, reply)
         # Roles share keys, and the one that happened to ask first must not show.
         usage = reply.usage.model_copy(update={"role": call.role})
-        return reply.model_copy(update={"usage": usage}, deep=True)
+        return reply.model_copy(update={"usage": usage, "native": None}).model_copy(deep=True)
+
+    def stored(self, usages: Iterable[Usage]) -> bool:
+        """False if one of these replies was a failure that a later run asks about again. What
+        was computed from it must not be cached either.
+        """
+        return self._cache is not None and self._cache.holds(usages)
+
+    def solver_settings(self) -> dict[str, Json]:
+        """All about the solver that shapes a solve."""
+        origin = self._origins.of("solver")
+        settings = self._settings.model_dump(include=SHAPE_A_SOLVE)
+        return settings if origin == UNMARKED else settings | {"origin": origin}
 
     def warm_up(self) -> None:
         """Import the SDK ahead of the first cache miss, which is left to report a missing key."""
         with suppress(BadInput):
-            self._connect()
+            self._senders[_line(self.endpoints["solver"])].connect()
 
-    def check(self) -> None:
-        """Make one tiny call, uncached and not retried. A recording is checked when read."""
-        if self._settings.provider == "replay":
-            return
-        order = self._order(Call("solver", Request.of(TRIVIAL)))
-        try:
-            self._sender.attempt(self._connect(), order)
-        except Refused as fault:
-            raise refused_set_up(order, fault) from None
-        except Transient as fault:
-            raise Outage(f"The model endpoint does not work: got {fault}.") from None
+    def check(self, role: Role = "solver", tools: bool = False) -> Findings:
+        """Try a role now, with no cache and no retry. A recording is checked when it is read."""
+        return Findings() if self.recording else self._probe(role, tools, patient=False)
+
+    def check_roles(self, roles: Iterable[Role] = EVOLVING, solver_tools: bool = False) -> None:
+        """Before a run spends: try each model that the store has not yet seen at work."""
+        gather(lambda role: self.findings(role, solver_tools), roles)
+
+    def findings(self, role: Role = "solver", solver_tools: bool = False) -> Findings:
+        """What the role's model takes. It is tried once per store, so prompts may quote this."""
+        endpoint = self.endpoints[role]
+        origin = self._origins.of(role)
+        if origin == UNMARKED or self._files is None:
+            return Findings()
+        # The most demanding of the roles that a model serves stands for them all.
+        alike = [r for r, other in self.endpoints.items() if _model(other) == _model(endpoint)]
+        tried = next((r for r in alike if r in AGENTS), alike[0])
+        key = digest(origin, endpoint.name, endpoint.extra_body, tried in AGENTS, "solver" in alike)
+        with self._coordination.lock(key):
+            found = self._files.recall(
+                "endpoints/findings", key, lambda: self._probe(tried, solver_tools).model_dump()
+            )
+        self._origins.keep(role)
+        return Findings.model_validate(found)
 
     def close(self, wait: bool = True) -> None:
         """Refuse new calls, let replies in flight reach the cache, and save the recording."""
         try:
             with self._idle:
-                self._admission.closed.set()
+                self._closed.set()
                 if wait and not self._idle.wait_for(lambda: not self._asking, QUIET_SECONDS):
                     self._notify("Waiting for the replies in flight, so that they are kept.")
                     self._idle.wait_for(lambda: not self._asking)
@@ -114,7 +150,7 @@ class Gateway:
     @contextmanager
     def _counted(self) -> Iterator[None]:
         with self._idle:
-            self._admission.refuse_if_closed()
+            refuse_if(self._closed)
             self._asking += 1
         try:
             yield
@@ -124,57 +160,61 @@ class Gateway:
                 self._idle.notify_all()
 
     def _order(self, call: Call) -> Order:
-        model, request = model_for(self._settings, call.role), call.request
-        if request.max_tokens is None:
-            request = replace(request, max_tokens=self._usual_max_tokens(call.role))
-        key = digest(self._source, model, vars(request), call.draw, call.repeat, call.scope)
-        return Order(call, key, model, request.max_tokens or 0)
-
-    def _usual_max_tokens(self, role: Role) -> int:
-        is_agent = role in ("proposer", "judge")
-        return self._settings.agent_max_tokens if is_agent else self._settings.max_tokens
-
-    def _cached(self, order: Order) -> Reply | None:
-        data = self._files.read(_name(order))
-        try:
-            return None if data is None else Reply.model_validate_json(data)
-        except ValueError:
-            path = self._files.locate(_name(order))
-            raise CheckFailed(f"{path} is damaged. Delete it to redo it.") from None
+        endpoint = self.endpoints[call.role]
+        order = Order(call, "", endpoint)
+        source = [self._seed, endpoint.extra_body, self.recording, self._purse]
+        asked = call.request.spelled() | {"max_tokens": order.max_tokens}
+        key = digest(source, endpoint.name, asked, call.draw, call.repeat, call.scope)
+        return replace(order, key=key)
 
     def _buy(self, order: Order) -> Reply:
-        with self._coordination.lock(order.key):
-            if reply := self._cached(order):
-                return reply
-            usual = self._usual_max_tokens(order.call.role)
-            reply = self._sender.send(self._connect(), order, usual)
-            kept = self._files.write(_name(order), reply.model_dump_json().encode())
-            return Reply.model_validate_json(kept)
+        return self._senders[_line(order.endpoint)].send(self._with_turns(order))
 
-    def _connect(self) -> Provider:
-        with self._connecting:
-            self._provider = self._provider or _live_provider(self._settings)
-            return self._provider
+    def _with_turns(self, order: Order) -> Order:
+        with suppress(*MISSHAPEN):  # The provider names what is wrong with the messages.
+            return replace(order, messages=self._turns.restored(order))
+        return order
+
+    def _probe(self, role: Role, tools: bool, patient: bool = True) -> Findings:
+        endpoint = self.endpoints[role]
+
+        def ask(request: Request) -> Reply:
+            order = self._order(Call(role, request))
+            reply = self._senders[_line(endpoint)].insist(self._with_turns(order), patient)
+            self._turns.remember(order, reply)
+            return reply
+
+        solves = _model(endpoint) == _model(self.endpoints["solver"])
+        found = probe(ask, role in AGENTS or (tools and solves), temperature=solves)
+        if found.calls_tools is False and patient:
+            self._notify(
+                f"{endpoint.name} called no tool when asked to. The {role} role needs tool calls."
+            )
+        return found
 
 
-def _name(order: Order) -> str:
-    return f"replies/{order.key[:2]}/{order.key}.json"
+def _model(endpoint: Endpoint) -> str:
+    return digest(endpoint.address, endpoint.name, endpoint.extra_body)
 
 
-def model_for(settings: ModelSettings, role: Role) -> str:
-    own = {"proposer": settings.proposer, "judge": settings.judge, "grader": settings.grader}
-    return own.get(role) or settings.name
+def _line(endpoint: Endpoint) -> str:
+    """Roles that agree on this share a connection and its rate limit."""
+    way = (endpoint.url, endpoint.api_key_env, endpoint.api, endpoint.headers)
+    where = (endpoint.provider, endpoint.region, endpoint.project)
+    return digest(way, where, endpoint.name, endpoint.limited_by)
 
 
-def _live_provider(settings: ModelSettings) -> Provider:
+def _provider(endpoint: Endpoint, replay: Provider | None) -> Provider:
+    if replay:
+        return replay
     # Each SDK takes about a second to import, which a cached run need not spend.
-    if settings.provider == "openai":
+    if endpoint.provider == "openai":
         from tthe.models.openai_provider import OpenAIProvider
 
-        return OpenAIProvider(settings)
+        return OpenAIProvider(endpoint)
     from tthe.models.anthropic_provider import AnthropicProvider
 
-    return AnthropicProvider(settings)
+    return AnthropicProvider(endpoint)
 
 
 def _to_stderr(message: str) -> None:
@@ -184,12 +224,15 @@ def _to_stderr(message: str) -> None:
 def open_model(
     experiment: Experiment,
     home: Home,
-    files: Files,
+    files: Files | None,
     notify: Notify = _to_stderr,
     grader: bool = False,
+    arm: str = "",
 ) -> Gateway:
-    """`files` is the store's root. A grader gets its own cache, under `gold/`, and budget."""
-    coordination = open_coordination(home)
-    if grader:
-        return Gateway(experiment, coordination, files.under("gold"), notify, "grader")
-    return Gateway(experiment, coordination, files, notify, "run")
+    """`files` is the store's root, or None to keep no reply. A grader gets its own cache, under
+    `gold/`, and budget. `arm` names a use of another `[model]` than the experiment's own, whose
+    address must not pass for a move.
+    """
+    purse: Purse = "grader" if grader else "run"
+    user = f"{experiment.name}/{arm}" if arm else experiment.name
+    return Gateway(experiment, open_coordination(home), files, notify, purse, user)

@@ -20,7 +20,6 @@ OPENAI_HOSTS = (".openai.com", ".openai.azure.com")
 
 
 class OpenAIProvider(LiveProvider):
-    key_variable = "OPENAI_API_KEY"
     path = "/chat/completions"
     sdk: ClassVar[Any] = openai
     client_class: ClassVar[Any] = openai.OpenAI

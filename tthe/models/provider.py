@@ -4,11 +4,15 @@ import json
 from dataclasses import dataclass
 from typing import NoReturn, Protocol
 
+from tthe.models.endpoint import Endpoint
 from tthe.models.types import Call, Reply, Usage
 from tthe.util.values import Json
 
 BYTES_PER_TOKEN = 3
 """Few, so that estimates err on the high side."""
+
+MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
+"""What JSON of the wrong shape raises when it is read."""
 
 
 @dataclass(frozen=True)
@@ -17,10 +21,16 @@ class Order:
 
     call: Call
     key: str
-    model: str
-    max_tokens: int
+    endpoint: Endpoint
+    messages: list[Json] | None = None
+    """The request's, with the assistant's turns as they came."""
 
-    def usage(self, **counts: int) -> Usage:
+    @property
+    def max_tokens(self) -> int:
+        asked = self.call.request.max_tokens
+        return self.endpoint.max_tokens if asked is None else asked
+
+    def usage(self, **counts: Json) -> Usage:
         return Usage(key=self.key, role=self.call.role, **counts)
 
     def estimate(self, output_tokens: int) -> Usage:

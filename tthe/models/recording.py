@@ -25,7 +25,7 @@ class Entry(BaseModel):
 
 def recording_key(call: Call) -> str:
     """Our own prompts go by their place in the run, so that they can be reworded."""
-    return call.place or digest(vars(call.request), call.draw, call.repeat)
+    return call.place or digest(call.request.spelled(), call.draw, call.repeat)
 
 
 def _excerpt(call: Call) -> str:
@@ -83,7 +83,7 @@ class Recorder:
             content=reply.content,
             stop=reply.stop,
             detail=reply.detail,
-            usage=reply.usage.model_dump(exclude={"key", "role"}, exclude_defaults=True),
+            usage=reply.usage.counts(),
         )
 
     def save(self) -> None:

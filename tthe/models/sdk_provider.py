@@ -14,9 +14,9 @@ from typing import Any, ClassVar
 import httpx2
 
 from tthe.errors import BadInput
-from tthe.experiment.models import ModelSettings
+from tthe.models.endpoint import Endpoint
 from tthe.models.faults import IN_STREAM, Empty, Refused, Transient, diagnose
-from tthe.models.provider import Order, estimate_tokens
+from tthe.models.provider import MISSHAPEN, Order, estimate_tokens
 from tthe.models.types import Reply
 from tthe.util.values import Json, digest, head_and_tail, well_formed
 
@@ -25,23 +25,18 @@ CONNECT_SECONDS = 15
 SHORTEST_REAL_KEY = 12
 """A shorter key is a local server's placeholder, which a reply may hold as an ordinary word."""
 
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
-"""What JSON of the wrong shape raises when it is read."""
-
 
 class LiveProvider(ABC):
-    key_variable: ClassVar[str]
     path: ClassVar[str]
     sdk: ClassVar[Any]
     client_class: ClassVar[Any]
 
-    def __init__(self, settings: ModelSettings) -> None:
-        self._extra_body = settings.extra_body
-        self._variable = settings.api_key_env or self.key_variable
-        self._key = _read_key(self._variable)
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._key = _read_key(endpoint)
         self.client = self.client_class(
             api_key=self._key,
-            base_url=settings.base_url,
+            base_url=endpoint.url,
             max_retries=0,
             timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         )
@@ -66,10 +61,10 @@ class LiveProvider(ABC):
 
     def _whole_body(self, order: Order) -> Json:
         try:
-            body = {"model": order.model, **self.body(order)}
+            body = {"model": order.endpoint.name, **self.body(order)}
             if (temperature := order.call.request.temperature) is not None:
                 body["temperature"] = temperature
-            return _sendable({**self._extra_body, **body, "stream": True})
+            return _sendable({**order.endpoint.extra_body, **body, "stream": True})
         except MISSHAPEN as error:
             raise Refused(f"The request is malformed: {error!r}") from None
 
@@ -88,9 +83,9 @@ class LiveProvider(ABC):
             return Transient(f"a failed connection to {self.client.base_url.host}: {cause}")
         except self.sdk.APIStatusError as error:
             said = self._quote(error.body or error.message)
-            return diagnose(error.status_code, said, error.response.headers, self._variable)
+            return diagnose(error.status_code, said, error.response.headers, self._endpoint)
         except self.sdk.APIError as error:
-            return diagnose(IN_STREAM, self._quote(error.body), {}, self._variable)
+            return diagnose(IN_STREAM, self._quote(error.body), {}, self._endpoint)
         except MISSHAPEN as error:
             return Transient(f"a garbled stream: {self._quote(str(error))}")
 
@@ -126,12 +121,14 @@ def _sendable(body: Json) -> Json:
     return json.loads(well_formed(json.dumps(body, ensure_ascii=False, allow_nan=False)))
 
 
-def _read_key(variable: str) -> str:
+def _read_key(endpoint: Endpoint) -> str:
+    if (variable := endpoint.api_key_env) is None:
+        return "-"
     key = os.environ.get(variable, "").strip()
     if not key:
         raise BadInput(
             f"${variable} is not set. Set it to your key (any value, for a server that needs none),"
-            " or name another variable in model.api_key_env."
+            f" or name another variable in {endpoint.table}.api_key_env."
         )
     if not (key.isascii() and key.isprintable()):
         raise BadInput(f"${variable} holds characters that no key has.")

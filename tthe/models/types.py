@@ -10,20 +10,36 @@ from tthe.util.values import Json
 
 Role = Literal["solver", "signal", "proposer", "judge", "grader"]
 
-Stop = Literal["end", "tool_use", "max_tokens", "refusal", "context_overflow", "rejected"]
-"""`rejected`: the endpoint refused this one request as malformed; `Reply.detail` says why."""
+Stop = Literal["end", "tool_use", "max_tokens", "refusal", "context_overflow", "rejected", "empty"]
+"""`rejected`: the endpoint would not take this one request. `empty`: the model stayed silent,
+though it answers other requests. After any but the first two, `Reply.detail` says more.
+"""
 
 
 @dataclass(frozen=True)
 class Request:
     messages: Sequence[Json]
-    """`{"role", "content"}`; content is text, or `text`, `tool_use` and `tool_result` blocks."""
+    """`{"role", "content"}`; content is text, or `text`, `image`, `tool_use` and `tool_result`
+    blocks. An image's `source` is `{"type": "base64", "media_type", "data"}`.
+    """
     system: str = ""
     tools: Sequence[Json] = ()
     """`{"name", "description", "input_schema"}`."""
     max_tokens: int | None = None
     """None takes the experiment's setting for the role."""
     temperature: float | None = None
+    top_p: float | None = None
+    stop: Sequence[str] = ()
+    """Text that ends the reply."""
+    tool_choice: Json = None
+    """`{"type": "auto" | "any" | "none"}`, or `{"type": "tool", "name"}`."""
+    schema: Json = None
+    """A JSON Schema for the reply's text."""
+
+    def spelled(self) -> dict[str, Json]:
+        """What keys are made of. An optional field counts only if set, so adding one keeps them."""
+        optional = ("top_p", "stop", "tool_choice", "schema")
+        return {k: v for k, v in vars(self).items() if k not in optional or v not in (None, (), [])}
 
     @classmethod
     def of(cls, prompt: str, system: str = "") -> "Request":
@@ -56,11 +72,19 @@ class Usage(BaseModel):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    model: str = ""
+    """The model's name as the server reported it, which may differ from the one asked for."""
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
     @property
     def tokens(self) -> int:
-        cached = self.cache_read_tokens + self.cache_write_tokens
-        return self.input_tokens + self.output_tokens + cached
+        return self.prompt_tokens + self.output_tokens
+
+    def counts(self) -> dict[str, int]:
+        return self.model_dump(exclude={"key", "role", "model"}, exclude_defaults=True)
 
 
 class Reply(BaseModel):
@@ -71,6 +95,13 @@ class Reply(BaseModel):
     stop: Stop
     usage: Usage
     detail: str = ""
+    """For a person: why the reply ended as it did, in the server's words where it gave any."""
+    dropped: list[str] = []
+    """The request's fields, such as `temperature`, that the endpoint would not take."""
+    lasting: bool = True
+    """False if a repaired server might answer otherwise. Such a reply is never stored."""
+    native: Json = None
+    """What it takes to send this turn back as it came. The gateway keeps it to itself."""
 
     @property
     def text(self) -> str:

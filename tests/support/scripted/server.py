@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support.scripted import chat_api, messages_api
 from tests.support.scripted.prompt_cache import MAX_BREAKPOINTS, PromptCache
 from tests.support.scripted.replies import Dropped, Ending, ErrorEvent, Status, finished, tool_call
+from tthe.models.probe import PROBE
 
 __all__ = ["Dropped", "Ending", "ErrorEvent", "ScriptedServer", "Status", "text_of", "tool_call"]
 
@@ -39,6 +40,12 @@ def _text(content):
     return _text(content.get("content") or content.get("text", ""))
 
 
+def _probe_reply(request):
+    if request["messages"] and _text(request["messages"][0]["content"]).startswith(PROBE):
+        return [tool_call("ping")] if request["tools"] and len(request["messages"]) == 1 else "OK"
+    return None
+
+
 class ScriptedServer(ThreadingHTTPServer):
     """If the responder raises, the client is refused and leaving the `with` block raises it."""
 
@@ -49,6 +56,9 @@ class ScriptedServer(ThreadingHTTPServer):
         self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.probes = []
+        """The requests that try a role before a run. The responder never sees them."""
+        self.answers_probes = True
         self.keys = set()
         self.usages = []
         """(request, usage) for each complete reply."""
@@ -101,6 +111,9 @@ class ScriptedServer(ThreadingHTTPServer):
         return blocks, reason, usage
 
     def _ask(self, request):
+        if self.answers_probes and (reply := _probe_reply(request)):
+            self.probes.append(request)
+            return reply
         with self._lock:
             self.requests.append(request)
             self._active += 1

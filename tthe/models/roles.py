@@ -1,0 +1,104 @@
+"""Which endpoint serves each role: `[model]`, then `[model.teacher]`, then the role's own table."""
+
+from dataclasses import replace
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from tthe.errors import BadInput
+from tthe.experiment.models import ModelSettings, RoleSettings
+from tthe.models.endpoint import KEY_VARIABLES, OWN_URLS, Endpoint, address_of, url_of
+from tthe.models.types import Role
+
+ROLES: tuple[Role, ...] = get_args(Role)
+AGENTS = ("proposer", "judge")
+TABLES: dict[Role, tuple[str, ...]] = {
+    "solver": (),
+    "signal": ("teacher",),
+    "proposer": ("teacher", "proposer"),
+    "judge": ("teacher", "judge"),
+    "grader": ("teacher", "grader"),
+}
+OF_A_SERVER = (
+    *("base_url", "api_key_env", "api", "region", "project", "headers", "extra_body"),
+    *("concurrency", "max_tokens", "prices"),
+)
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+Table = dict[str, Any]
+
+
+def endpoints_of(model: ModelSettings) -> dict[Role, Endpoint]:
+    """Raises `BadInput` if a setting holds a key, or it is unclear whose a key is."""
+    tables = {role: _table(model, role) for role in ROLES}
+    keys = [_key_variable(table, list(tables.values())) for table in tables.values()]
+    endpoints = {
+        role: replace(Endpoint(**table), api_key_env=key)
+        for (role, table), key in zip(tables.items(), keys, strict=True)
+    }
+    for endpoint in endpoints.values():
+        endpoint.check()
+    return endpoints
+
+
+def endpoint_of(model: ModelSettings, role: Role) -> Endpoint:
+    return endpoints_of(model)[role]
+
+
+def _table(model: ModelSettings, role: Role) -> Table:
+    table = {key: getattr(model, key) for key in RoleSettings.model_fields}
+    table |= {"table": "model", "limited_by": "model"}
+    for name in TABLES[role]:
+        given = getattr(model, name)
+        if isinstance(given, str):
+            given = RoleSettings(name=given or None)
+        if given is not None:
+            table = _overruled(table, given, f"model.{name}")
+    longest = table.pop("agent_max_tokens")
+    if role in AGENTS:
+        table["max_tokens"] = longest
+    if model.provider == "replay":
+        table["provider"] = "replay"
+    return table
+
+
+def _overruled(above: Table, role: RoleSettings, name: str) -> Table:
+    given = {key: value for key, value in role if value is not None}
+    table = {**above, "table": name}
+    if _address(above | given) != _address(above):
+        table |= {key: ModelSettings.model_fields[key].default for key in OF_A_SERVER}
+        table["limited_by"] = name
+    if "concurrency" in given:
+        table["limited_by"] = name
+    if given.get("name", above["name"]) != above["name"]:
+        table["prices"] = None
+    if "max_tokens" in given:
+        table["agent_max_tokens"] = given["max_tokens"]
+    return table | given
+
+
+def _address(table: Table) -> str:
+    return address_of(table["provider"], table["base_url"])
+
+
+def _key_variable(table: Table, tables: list[Table]) -> str | None:
+    """A provider's usual variable holds one key, so it serves one address."""
+    usual = KEY_VARIABLES.get(table["provider"])
+    if table["api_key_env"] or usual is None:
+        return table["api_key_env"] or None
+    named = [other for other in tables if other["api_key_env"] == usual]
+    unnamed = [t for t in tables if t["provider"] == table["provider"] and not t["api_key_env"]]
+    owner = named[0] if named else _owner(unnamed, usual)
+    return usual if _address(owner) == _address(table) else None
+
+
+def _owner(tables: list[Table], variable: str) -> Table:
+    first, provider = tables[0], tables[0]["provider"]
+    own = address_of(provider, OWN_URLS.get(provider, "nowhere"))
+    at_home = next((table for table in tables if _address(table) == own), first)
+    host = urlsplit(url_of(provider, first["base_url"])).hostname if at_home is not first else None
+    if host and host not in LOOPBACK:
+        raise BadInput(
+            f"${variable} could be the key of {first['table']} or of {at_home['table']}, which"
+            " have different addresses. Give each its own api_key_env."
+        )
+    return at_home
