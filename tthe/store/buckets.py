@@ -38,7 +38,7 @@ def named_faults(url: str) -> Iterator[None]:
         raise Outage(f"Cannot use the store at {url}: {str(said).rstrip('.')}.") from None
 
 
-class Memory:
+class Seen:
     """What this process has seen of a bucket, as far as that cannot change."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from tthe.errors import BadInput, CheckFailed, Outage
-from tthe.store.buckets import Memory, named_faults, options_for
+from tthe.store.buckets import Seen, named_faults, options_for
 from tthe.util.concurrency import SingleFlight
 from tthe.util.values import Json, sha256
 
@@ -33,7 +33,7 @@ class Files:
             raise BadInput(f"Cannot open the store at {url}. {advice}.") from None
         self.is_local = isinstance(self.fs, LocalFileSystem)
         self._flights: SingleFlight[bytes] = SingleFlight()
-        self._memory = Memory()
+        self._seen = Seen()
 
     def under(self, folder: str) -> "Files":
         return Files(self.locate(folder))
@@ -46,10 +46,10 @@ class Files:
 
         What others write there later goes unseen, so hold the lock on it or want a snapshot.
         """
-        self._memory.owned = () if self.is_local else endings
+        self._seen.owned = () if self.is_local else endings
 
     def read(self, name: str) -> bytes | None:
-        if (data := self._memory.contents.get(name)) is not None:
+        if (data := self._seen.contents.get(name)) is not None:
             return data
         try:
             with self._faults():
@@ -61,11 +61,14 @@ class Files:
         """What `folder` holds, sorted, without files that are still being written."""
         try:
             with self._faults():
-                if owner := self._memory.owner(folder):
-                    paths = self._memory.names(owner, folder, self._find)
+                if self.is_local:
+                    # fsspec asks for each file's status, which is far slower.
+                    paths = os.listdir(f"{self.root}/{folder}")  # noqa: PTH208
+                elif owner := self._seen.owner(folder):
+                    paths = self._seen.names(owner, folder, self._find)
                 else:
                     paths = self.fs.ls(f"{self.root}/{folder}", detail=False, refresh=True)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
         return sorted(
             name for path in paths if not (name := path.rpartition("/")[2]).startswith(".")
@@ -130,7 +133,7 @@ class Files:
 
     def _kept(self, name: str, data: bytes) -> bytes:
         if not self.is_local:
-            self._memory.keep(name, data)
+            self._seen.keep(name, data)
         return data
 
     def _faults(self) -> contextlib.AbstractContextManager[None]:
