@@ -48,6 +48,8 @@ class Domain:
     """False lets each tool result be recorded, and reused by other solves of the same task."""
     costly_review: ClassVar[bool] = False
     """A review costs as much as a solve, so the judge reviews a sample and writes no answer."""
+    one_right_outcome: bool = False
+    """A task has one right outcome, so any other than an upheld one is wrong without a ruling."""
     seed_harness: str
     """The source of the harness that evolution starts from."""
 

@@ -29,7 +29,7 @@ from tthe.scoring.grader import Grader
 from tthe.scoring.labels import grader_class
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
-from tthe.util.tools import Tool
+from tthe.util.tools import Tool, awaited
 from tthe.util.values import Json, canonical, head_and_tail
 
 SAMPLE = 3
@@ -140,19 +140,19 @@ def _tools_are_described(subject: _Subject) -> Iterator[str]:
     for task in subject.sample:
         with subject.domain.toolbox(task) as toolbox:
             yield from _undescribed(toolbox.functions)
-            for tool in map(Tool, toolbox.functions):
+            for tool in map(Tool.of, toolbox.functions):
                 if hasattr(Context, tool.name):
                     yield f"A tool named `{tool.name}` would hide `ctx.{tool.name}`."
 
 
 def _undescribed(functions: Sequence[Function]) -> Iterator[str]:
-    tools = [Tool(function) for function in functions]
-    for tool in tools:
+    tools = [Tool.of(function) for function in functions]
+    for tool, function in zip(tools, functions, strict=True):
         if [other.name for other in tools].count(tool.name) > 1 or not tool.name.isidentifier():
             yield f"`{tool.name}` needs a name of its own."
         if not tool.description:
             yield f"`{tool.name}` has no docstring."
-        for parameter in inspect.signature(tool.function).parameters.values():
+        for parameter in inspect.signature(function).parameters.values():
             by_name = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
             if parameter.annotation is parameter.empty or not by_name:
                 yield f"`{parameter}` of `{tool.name}` must be a named parameter with a type."
@@ -167,8 +167,8 @@ def _sampled(subject: _Subject) -> list[Task]:
 
 
 def _results(domain: Domain, task: Task, toolbox: Toolbox) -> list[Json]:
-    tools = {tool.name: tool for tool in map(Tool, toolbox.functions)}
-    return [tools[name].call(named=dict(named)) for name, named in domain.sample_calls(task)]
+    tools = {tool.name: tool for tool in map(Tool.of, toolbox.functions)}
+    return [tools[name].call(dict(named)) for name, named in domain.sample_calls(task)]
 
 
 def _results_are_json(subject: _Subject) -> Iterator[str]:
@@ -178,7 +178,8 @@ def _results_are_json(subject: _Subject) -> Iterator[str]:
     def watched(function: Function) -> Function:
         @wraps(function)
         def watch(**arguments: object) -> object:
-            returned.append(function(**arguments))
+            value = function(**arguments)
+            returned.append(awaited(value) if inspect.iscoroutine(value) else value)
             return returned[-1]
 
         return watch
@@ -243,7 +244,7 @@ def _probes_are_uniform(subject: _Subject) -> Iterator[str]:
         for answers in ([], ["One answer.", "Another."]):
             probes = subject.domain.probes(task, answers)
             yield from _undescribed(probes)
-            offered.add(canonical([Tool(probe).specification() for probe in probes]))
+            offered.add(canonical([Tool.of(probe).specification() for probe in probes]))
     if len(offered) > 1:
         yield "The probes' names, docstrings or signatures depend on the task or the answers."
 

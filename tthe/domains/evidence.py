@@ -10,6 +10,9 @@ from tthe.util.values import Json
 FAILED = "failed"
 """The outcome of every answer that is missing or is sure to be wrong, such as an SQL error."""
 
+RETRIEVED = "retrieved"
+"""The signal whose detail is what a solve looked up. Judges are shown it whole."""
+
 
 class Outcome(BaseModel):
     """What an answer does when it is carried out."""

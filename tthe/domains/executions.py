@@ -2,16 +2,13 @@
 
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tthe.errors import BadInput
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
-from tthe.tasks.records import FileRecord, plain_task
-from tthe.tasks.types import Record, Task
 from tthe.util.clock import off_the_clock
 from tthe.util.concurrency import CORES
 from tthe.util.values import head_and_tail, well_formed
@@ -53,16 +50,6 @@ def explained(ended: GuestEnded) -> str:
         "output_limit": "It produced too much output.",
         "forbidden": "It did something that the sandbox forbids.",
     }.get(ended.status, "The interpreter ended before the code had finished.")
-
-
-def public_task(record: Record, fields: Sequence[str], hidden: Sequence[str]) -> Task:
-    """A plain task. Like `gold`, the columns behind the `hidden` names cannot be `fields`."""
-    sources = record.sources if isinstance(record, FileRecord) else {}
-    withheld = {sources[name] for name in hidden if name in sources}
-    for name in fields:
-        if sources.get(name) in withheld:
-            raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
-    return plain_task(record, fields)
 
 
 def for_prompt(text: str, limit: int = 2000) -> str:

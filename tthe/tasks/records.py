@@ -33,7 +33,13 @@ def read_records(
         yield from _records(file_rows(path, headings, settings.sheet), naming, positions)
 
 
-def plain_task(record: Record, fields: Sequence[str] = ()) -> Task:
+def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str] = ()) -> Task:
+    """Like `gold`, the columns behind the `hidden` names cannot be `fields`."""
+    sources = record.sources if isinstance(record, FileRecord) else {}
+    withheld = {sources[name] for name in hidden if name in sources}
+    for name in fields:
+        if name in hidden or sources.get(name) in withheld:
+            raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
     prompt = text_value(record, "prompt")
     if not prompt:
         raise BadInput(f"{record.where} has no prompt.")

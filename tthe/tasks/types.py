@@ -20,6 +20,16 @@ class Task:
     def hash(self) -> str:
         return digest(self.id, self.prompt, dict(self.fields), self.group)
 
+    @property
+    def text(self) -> str:
+        """The task as a reader needs it: the prompt, after any earlier turns."""
+        messages = self.fields.get("messages")
+        earlier = messages[:-1] if isinstance(messages, list) else []
+        turns = [f"[{m.get('role')}] {m.get('content')}" for m in earlier if isinstance(m, dict)]
+        if not turns:
+            return self.prompt
+        return "\n".join(["Earlier turns:", *turns, "", "The turn to answer:", self.prompt])
+
 
 @dataclass(frozen=True)
 class Record:

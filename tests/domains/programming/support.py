@@ -59,7 +59,8 @@ class Loaded:
     def call(self, name, *arguments, answers=None):
         domain, task = self.domain, self.task
         functions = domain.tools(task) if answers is None else domain.probes(task, answers)
-        return next(tool for tool in map(Tool, functions) if tool.name == name).call(arguments)
+        tool = next(tool for tool in map(Tool.of, functions) if tool.name == name)
+        return tool.call(tool.bind(arguments, {}))
 
     def option(self, answer):
         outcome = self.domain.outcome(self.task, answer)

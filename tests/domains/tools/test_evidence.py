@@ -93,12 +93,12 @@ def test_a_message_cannot_pass_for_the_log(domain, task):
 
 
 def test_probes_see_an_answers_effects_and_keep_nothing(domain, task):
-    (probe,) = map(Tool, domain.probes(task, [act(domain, task, [CLOSE])]))
+    (probe,) = map(Tool.of, domain.probes(task, [act(domain, task, [CLOSE])]))
     look = {"tool": "tickets_get", "arguments": {"id": "TKT-402"}}
     close = {"tool": CLOSE[0], "arguments": CLOSE[1]}
 
     def status(*calls, **more):
-        return probe.call(named={"calls": list(calls), **more})[-1]["result"]["status"]
+        return probe.call({"calls": list(calls), **more})[-1]["result"]["status"]
 
     assert status(close, look) == "closed"
     assert status(look, after_answer=1) == "closed"

@@ -24,6 +24,7 @@ class DataScienceDomain(Domain):
     layouts = (DS1000,)
     columns = COLUMNS
     grader = "tthe.domains.datascience.grader:DataScienceGrader"
+    one_right_outcome = True
     example = Path(__file__).with_name("example")
     stateful = False
     seed_harness = Path(__file__).with_name("seed.py").read_text()

@@ -5,10 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tthe.domains.executions import public_task
 from tthe.domains.python_code import imported, parse
 from tthe.errors import BadInput
-from tthe.tasks.records import text_value
+from tthe.tasks.records import plain_task, text_value
 from tthe.tasks.types import Layout, Record, Task
 from tthe.util.templates import render
 
@@ -79,7 +78,7 @@ def snippet(answer: str) -> str:
 
 
 def problem(record: Record, fields: Sequence[str]) -> Task:
-    task = public_task(record, fields, ["test", "test_setup"])
+    task = plain_task(record, fields, ["test", "test_setup"])
     library = text_value(record, "library")
     if record.layout == "plain":
         return _own_problem(record, task, library)

@@ -23,6 +23,7 @@ class ProgrammingDomain(Domain):
     layouts = (LIVECODEBENCH,)
     columns = COLUMNS
     grader = "tthe.domains.programming.grader:ProgrammingGrader"
+    one_right_outcome = True
     example = Path(__file__).with_name("example")
     stateful = False
     seed_harness = Path(__file__).with_name("seed.py").read_text()

@@ -4,11 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tthe.domains.executions import public_task
 from tthe.domains.programming.outputs import same
 from tthe.domains.programming.runner import INPUT_CHARS, Run
 from tthe.errors import BadInput
-from tthe.tasks.records import text_value
+from tthe.tasks.records import plain_task, text_value
 from tthe.tasks.types import Layout, Record, Task
 from tthe.util.templates import render
 from tthe.util.values import Json, well_formed
@@ -52,7 +51,7 @@ def public_cases(task: Task) -> list[Case]:
 
 
 def problem(record: Record, fields: Sequence[str]) -> Task:
-    task = public_task(record, fields, ["hidden_tests"])
+    task = plain_task(record, fields, ["hidden_tests"])
     function = _function(record)
     try:
         cases = read_cases(record.values.get("public_tests"), function)

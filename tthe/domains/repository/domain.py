@@ -40,6 +40,7 @@ class RepositoryDomain(Domain):
     layouts = (SWE_BENCH,)
     columns = COLUMNS
     grader = "tthe.domains.repository.grader:RepositoryGrader"
+    costly_review = True
     example = Path(__file__).with_name("example")
     seed_harness = Path(__file__).with_name("seed.py").read_text()
 
@@ -48,7 +49,7 @@ class RepositoryDomain(Domain):
         self.options = RepositoryOptions.model_validate(experiment.options)
         # These hold gold, and may well lie in the repository that they are about.
         gold = [experiment.tasks.path, experiment.tasks.labels, experiment.inbox]
-        withheld = [*filter(None, gold), experiment.outbox, Home.from_environment().root]
+        withheld = [*filter(None, gold), experiment.outbox, Home.of(experiment).root]
         self.workshop = Workshop(self.options, withheld)
 
     def close(self) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tthe.errors import BadInput
-from tthe.tasks.records import FileRecord, plain_task, text_value
+from tthe.tasks.records import plain_task, text_value
 from tthe.tasks.types import Layout, Record, Task
 
 GOLD_COLUMNS = (
@@ -37,11 +36,6 @@ COLUMNS: dict[str, Sequence[str]] = {
 
 
 def issue_task(record: Record, fields: Sequence[str]) -> Task:
-    sources = record.sources if isinstance(record, FileRecord) else {}
-    gold = {sources[name] for name in GOLD_COLUMNS if name in sources}
-    for name in fields:
-        if sources.get(name) in gold:
-            raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
-    task = plain_task(record, fields)
+    task = plain_task(record, fields, hidden=GOLD_COLUMNS)
     place = {name: value for name in PLACE_COLUMNS if (value := text_value(record, name))}
     return replace(task, fields={**task.fields, **place})

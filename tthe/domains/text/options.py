@@ -17,6 +17,8 @@ class TextOptions(Section):
     # pydantic keeps the name `schema` for itself.
     json_schema: Located | None = Field(None, alias="schema")
     """A JSON Schema file that every answer must be valid under."""
+    documents: Located | None = None
+    """A folder of text, Markdown, HTML or PDF files, which harnesses and judges can search."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

@@ -12,6 +12,9 @@ def solve(task, ctx):
     if spec.schema:
         schema = json.dumps(spec.schema, ensure_ascii=False)
         system.append(f"Reply with JSON alone, valid under this schema:\n{schema}")
+    if spec.documents:
+        found = [f"[{passage.document}] {passage.text}" for passage in ctx.search(task.prompt)]
+        system += ["Passages from the documents:", *found]
     reply = ctx.llm(task.fields.get("messages") or task.prompt, system="\n\n".join(system).strip())
     if spec.labels:
         return first_label(reply, spec.labels)
@@ -31,8 +34,8 @@ def first_label(reply, labels):
 
 
 def first_json(reply):
-    """The JSON that starts at the reply's first bracket, without the prose around it."""
-    start = re.search(r"[{\[]", reply)
+    """The reply's first JSON object or list, without the prose around it."""
+    start = re.search(r'\{\s*["}]|\[\s*[-\d"{[\]]', reply)
     try:
         value, _ = json.JSONDecoder().raw_decode(reply, start.start() if start else 0)
     except ValueError:

@@ -38,6 +38,7 @@ class ToolsDomain(Domain):
     defaults: ClassVar[Mapping[str, Any]] = {"limits": {"model_calls": 40, "tokens": 1_000_000}}
     columns = COLUMNS
     grader = "tthe.domains.tools.grader:ToolsGrader"
+    costly_review = True
     example = Path(__file__).with_name("example")
     seed_harness = Path(__file__).with_name("seed.py").read_text()
 

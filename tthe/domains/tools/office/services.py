@@ -50,7 +50,7 @@ class Office:
             self._faults[tool] -= 1
             return 503, {"error": "The service is busy, and did nothing."}
         try:
-            return 200, Tool(getattr(self, tool)).call(named=arguments)
+            return 200, Tool.of(getattr(self, tool)).call(arguments)
         except NotFound as error:
             return 404, {"error": f"There is no {error}."}
         except ToolError as error:
@@ -255,7 +255,7 @@ TOOLS = tuple(name for name in vars(Office) if name.partition("_")[0] in SERVICE
 def specification(name: str) -> Json:
     """Shared by all tasks, since making a schema takes milliseconds."""
     empty = Office(State(now=datetime.min, user=""), (), {})
-    return Tool(getattr(empty, name)).specification()
+    return Tool.of(getattr(empty, name)).specification()
 
 
 def _check_order(start: Time, end: Time) -> None:
