@@ -108,7 +108,7 @@ def main() -> None:
         rulings = rule_on_disputes(session, Contest(tasks, pool.entries, None, "pool"))
         failed = sum(ruling.failure is not None for ruling in rulings)
         print(f"{len(rulings)} disputed tasks of {len(tasks)}; {failed} rulings failed")
-        rules = {"signals (fitted here)": by_judge(free), "adjudicate": by_rulings(rulings)}
+        rules = {"signals": by_judge(free), "adjudicate": by_rulings(rulings)}
         print(report("Spider pool", measure(pool, rules)), flush=True)
         ours, theirs = [reuse_rulings(pool, recorded, rulings, d) for d in draws], asking.result()
     print(f"\nOn {DRAWS} draws: regret in points; tokens per draw")

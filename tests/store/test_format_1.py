@@ -181,6 +181,7 @@ def test_an_unfinished_experiment_goes_on_and_sends_no_request_again(old, tmp_pa
     before, files = old.runs["stream"], stored_files(tmp_path / "home")
     after = tthe("run", old.folder / "stream.toml")
     sent = [text_of(request) for request in old.server.requests]
+    assert not old.server.probes
     assert sent and [text for text in sent if text in old.paid] == []
     assert commits(after)[:2] == commits(before)
     assert scores(after["batches"][:2]) == scores(before["batches"])

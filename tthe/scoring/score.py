@@ -4,13 +4,13 @@ from tthe.domains.evidence import Signal
 from tthe.errors import CheckFailed, TtheError
 from tthe.evolution.steps import batch_tasks
 from tthe.runs.arrivals import SERVED
-from tthe.runs.history import current_links
+from tthe.runs.history import current_link
 from tthe.runs.registration import prepare_stream, stream_of
 from tthe.runs.session import Session
 from tthe.runs.tables import COMMITS
 from tthe.scoring.answers import recorded_answers
-from tthe.scoring.labels import GRADING_WIDTH, Marker, labels_for
-from tthe.scoring.tables import GOLD_AREA, GOLD_CHECKS, LABELS, SCORES, GoldCheck, Score
+from tthe.scoring.labels import GRADING_WIDTH, Marker, grader_of, labels_for
+from tthe.scoring.tables import GOLD_AREA, GOLD_CHECKS, LABELS, SCORES, GoldCheck, Part, Score
 from tthe.store.store import Partition
 from tthe.store.tables import Row, Table
 from tthe.tasks.types import Task
@@ -30,23 +30,28 @@ def take_labels(session: Session, batch: int) -> None:
 
 
 def score(session: Session, batch: int) -> None:
-    chain = current_links(session.store, session.experiment.name)
-    if len(chain) <= batch:
+    link = current_link(session.store, session.experiment.name, batch)
+    if link is None:
         raise CheckFailed(f"Batch {batch} has no current commit, so it cannot be scored.")
-    partition = chain[batch].partition
+    partition = link.partition
     prepare_stream(session)
     tasks = batch_tasks(partition)
     marker = Marker(session, tasks, partition.read(LABELS), remember=True)
-    answers = list(recorded_answers(chain[batch]))
-    grades = marker.grade((solve.task_id, solve.answer) for _, _, solve in answers)
+    answers = list(recorded_answers(link))
+    served = partition.find(SERVED) or []
+    solves = [*(solve for _, _, solve in answers), *served]
+    grades = marker.grade((solve.task_id, solve.answer) for solve in solves)
+    parts = {
+        pair: [Part(name=name, gold_score=part) for name, part in marker.parts(*pair).items()]
+        for pair in grades
+    }
     labelled = [task for task in tasks if task.id in marker.faults]
     checks = gather(lambda task: _check_gold(session, marker, task), labelled, GRADING_WIDTH)
     partition.write(GOLD_CHECKS, checks)
-    if served := partition.find(SERVED):
-        marks = marker.grade((solve.task_id, solve.answer) for solve in served).items()
-        partition.write(
-            SERVED_SCORES, [ServedScore(task_id=t, gold_score=s) for (t, _), s in marks]
-        )
+    if served:
+        pairs = sorted({(solve.task_id, solve.answer) for solve in served})
+        marks = [ServedScore(task_id=pair[0], gold_score=grades[pair]) for pair in pairs]
+        partition.write(SERVED_SCORES, marks)
     commit_file, labels_file = _sources(partition)
     rows = [
         Score(
@@ -57,6 +62,8 @@ def score(session: Session, batch: int) -> None:
             gold_score=grades[solve.task_id, solve.answer],
             commit_file=commit_file,
             labels_file=labels_file,
+            data=marker.data.get(solve.task_id, ""),
+            parts=parts[solve.task_id, solve.answer],
         )
         for kind, candidate, solve in answers
     ]
@@ -71,14 +78,20 @@ def current_scores(partition: Partition) -> list[Score] | None:
     )
 
 
-def is_scored(session: Session, batch: int) -> bool:
-    """Whether the batch's scores are those of its commit and of today's labels."""
-    partition = session.partition(batch)
+def is_scored(session: Session, batch: int, on_any_data: bool = False) -> bool:
+    """Whether the batch's scores are those of its commit, of today's labels and of today's data."""
+    partition, tasks = session.partition(batch), stream_of(session)[batch]
     try:
-        labels = labels_for(session, stream_of(session)[batch])
+        labels, rows = labels_for(session, tasks), current_scores(partition)
+        if partition.find(LABELS) != labels or rows is None:
+            return False
+        labelled = {label.task_id for label in labels}
+        if on_any_data or not labelled:
+            return True
+        now = grader_of(session).data([task for task in tasks if task.id in labelled])
     except TtheError:
         return False
-    return partition.find(LABELS) == labels and current_scores(partition) is not None
+    return all(row.data == now.get(row.task_id, "") for row in rows)
 
 
 def _sources(partition: Partition) -> tuple[str, str]:
@@ -91,4 +104,5 @@ def _check_gold(session: Session, marker: Marker, task: Task) -> GoldCheck:
         # Straight from the domain: what evolution records must hold nothing derived from gold.
         outcome = session.domain.outcome(task, reference)
         signals += session.domain.signals(task, reference, outcome)
-    return GoldCheck(task_id=task.id, fault=fault, gold_signals=signals)
+    doubt = grader_of(session).doubt(signals)
+    return GoldCheck(task_id=task.id, fault=fault, gold_signals=signals, doubt=doubt)

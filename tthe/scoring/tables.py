@@ -25,6 +25,13 @@ class GoldCheck(Row):
     """Why the task is left out of every score."""
     gold_signals: list[Signal]
     """What the signals that need no model say of the gold answer itself."""
+    doubt: str | None = None
+    """Why the label may be mistaken. The task is scored all the same."""
+
+
+class Part(Row):
+    name: str
+    gold_score: float
 
 
 class Score(Row):
@@ -35,6 +42,9 @@ class Score(Row):
     gold_score: float | None
     commit_file: str
     labels_file: str
+    data: str = ""
+    """Names the data that the grade is of, where that can change."""
+    parts: list[Part] = []
 
 
 LABELS = Table("gold_labels", Label, GOLD_AREA)

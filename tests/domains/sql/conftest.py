@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import uuid
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -99,3 +100,13 @@ def postgres_admin(postgres_server):
 def postgres_shop(postgres_server, postgres_admin, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", "test-password")
     return f"postgresql://analyst@{postgres_server}/postgres"
+
+
+@pytest.fixture
+def own_postgres(postgres_server, postgres_admin, postgres_shop):
+    """A shop that a test may change: the analyst's URL, and the owner's connection."""
+    name = f"shop_{uuid.uuid4().hex}"
+    postgres_admin.execute(f"CREATE DATABASE {name}")
+    with psycopg.connect(f"postgresql://admin@{postgres_server}/{name}", autocommit=True) as admin:
+        admin.execute(f"ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO analyst; {SHOP}")
+        yield f"postgresql://analyst@{postgres_server}/{name}", admin

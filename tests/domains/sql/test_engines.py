@@ -1,5 +1,6 @@
 """What holds on SQLite, DuckDB and PostgreSQL alike."""
 
+import duckdb
 import pytest
 
 from tests.domains.sql.support import TASK, option, signal, tool
@@ -40,7 +41,8 @@ def test_tools_show_the_dialect_the_tables_and_results(domain, engine):
     assert "nope" in sql("SELECT nope FROM customers")["error"]
 
 
-def test_outcomes_and_grades_follow_one_rule(domain):
+def test_under_birds_rule_outcomes_and_grades_compare_sets(open_domain, place):
+    domain = open_domain(place, match="bird")
     grader = SqlGrader(domain, model=None)
     for gold, answer, is_same in [
         ("SELECT 1", "SELECT 1.0 AS one", True),
@@ -141,3 +143,11 @@ def test_comments_reach_no_evidence(domain):
     evidence = [(domain.present(o.answer), o.outcome, o.signals) for o in options]
     assert "PICK" not in str([evidence, domain.difference(TASK, options)])
     assert [o.outcome.data["rows"] for o in options[:4]] == [[[2]], [[4, 2]], [[6]], []]
+
+
+def test_comments_on_duckdb_tables_are_shown(open_domain, tmp_path):
+    with duckdb.connect(tmp_path / "noted.duckdb") as database:
+        database.execute("CREATE TABLE t (a int); COMMENT ON TABLE t IS 'Totals'")
+        database.execute("COMMENT ON COLUMN t.a IS 'In cents'")
+    schema = open_domain(tmp_path / "noted.duckdb").schema(TASK)
+    assert "/* Totals */\n/* a: In cents */\nCREATE TABLE t(" in schema

@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from tests.domains.sql.support import TASK, tool
+from tthe.domains.sql.grader import SqlGrader
 from tthe.errors import BadInput, Outage
 from tthe.tasks.types import Task
 
@@ -37,6 +38,31 @@ def test_the_schema_holds_only_what_the_role_can_read(open_domain, postgres_shop
     assert "salaries" not in schema
 
 
+def test_the_schema_shows_comments_and_the_labels_of_enums(open_domain, own_postgres):
+    url, admin = own_postgres
+    admin.execute("""
+        CREATE TYPE stage AS ENUM ('new', 'won''t');
+        CREATE TABLE deals (stage stage, earlier stage[]);
+        COMMENT ON TABLE deals IS 'One row for each offer'""")
+    schema = tool(open_domain(url), "schema")(["deals"])
+    assert "/* One row for each offer */\nCREATE TABLE deals" in schema
+    assert schema.count("/* one of 'new', 'won''t' */") == 2
+
+
+def test_a_large_sum_of_floats_is_the_same_each_time(open_domain, own_postgres):
+    url, admin = own_postgres
+    admin.execute("""
+        CREATE TABLE readings AS SELECT (n % 977 / 7.0)::real x FROM generate_series(1, 900000) n;
+        ANALYZE readings""")
+    gold = "SELECT sum(x) FROM readings"
+    assert "Parallel" in str(admin.execute(f"EXPLAIN {gold}").fetchall())
+    for match in ("bird", "meaning"):
+        domain = open_domain(url, match=match)
+        assert SqlGrader(domain, None).fault(TASK, gold) is None
+        aliases = [f"SELECT sum(x) AS {alias} FROM readings" for alias in "abcd"]
+        assert len({domain.outcome(TASK, answer).key for answer in aliases}) == 1
+
+
 def test_500_new_tables_show_up_and_fit_a_prompt(
     open_domain, postgres_shop, postgres_admin, monkeypatch
 ):
@@ -49,7 +75,7 @@ def test_500_new_tables_show_up_and_fit_a_prompt(
     postgres_admin.execute(f"CREATE SCHEMA depot {tables}; GRANT USAGE ON SCHEMA depot TO analyst")
     try:
         postgres_admin.execute("GRANT SELECT ON ALL TABLES IN SCHEMA depot TO analyst")
-        monkeypatch.setattr("tthe.domains.sql.domain.SCHEMA_SECONDS", 1e-6)
+        monkeypatch.setattr("tthe.domains.sql.reader.SCHEMA_SECONDS", 1e-6)
         text = schema()
     finally:
         postgres_admin.execute("DROP SCHEMA depot CASCADE")

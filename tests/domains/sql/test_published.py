@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.sql_grades import DATABASES, disagreements
-from tests.domains.sql.support import make_sqlite
+from tests.domains.sql.support import TASK, make_sqlite
 from tthe.domains.loading import chosen_records, load_tasks
 from tthe.tasks.types import Task
 
@@ -28,6 +28,26 @@ def test_a_published_row_is_split_into_task_and_gold(open_domain, tmp_path, row,
     domain = open_domain("database", "dev.json")
     assert load_tasks(domain) == [Task(task_id, prompt, {"db_id": "shop"})]
     assert chosen_records(domain)[0].values["gold"] == GOLD
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "match"),
+    [
+        (SPIDER, {}, "bird"),
+        (BIRD, {}, "bird"),
+        ({"evidence": ""}, {}, "bird"),
+        ({"SQL": GOLD}, {}, "meaning"),
+        (BIRD, {"match": "meaning"}, "meaning"),
+    ],
+)
+def test_only_published_files_keep_birds_rule(
+    open_domain, sqlite_shop, tmp_path, row, options, match
+):
+    (tmp_path / "dev.json").write_text(json.dumps([{"db_id": "shop", "question": "Who?", **row}]))
+    domain = open_domain(sqlite_shop, "dev.json", **options)
+    assert domain.match == match
+    for prompt in (domain.guide(TASK), domain.background(TASK)):
+        assert ("compared as sets" in prompt) == (match == "bird") and "through a tie" in prompt
 
 
 @pytest.mark.reference

@@ -107,6 +107,40 @@ def test_a_schema_of_500_tables_fits_a_prompt(open_domain, tmp_path):
     assert "CREATE TABLE warehouse_table_400 (" in schema(["warehouse_table_400"])
 
 
+def test_a_large_schema_follows_foreign_keys_and_uses_its_room(open_domain, tmp_path):
+    columns = ", ".join(f"measurement_{n} TEXT" for n in range(20))
+    fillers = [f"CREATE TABLE city_order_log_{n} ({columns})" for n in range(161)]
+    script = f"""{";".join(fillers)};
+        CREATE TABLE places (id, title, {columns});
+        CREATE TABLE "the customers" (id, home REFERENCES [places](id), {columns});
+        CREATE TABLE unrelated (id, {columns});
+        CREATE TABLE orders (cancelled, who REFERENCES "the customers", {columns})"""
+    domain = open_domain(make_sqlite(tmp_path / "large.sqlite", script))
+    text = domain.schema(Task("1", "Which city has a cancelled order?"))
+    assert all(f"CREATE TABLE {name} (" in text for name in ("orders", '"the customers"', "places"))
+    assert "CREATE TABLE unrelated" not in text and '"unrelated"' in text
+    assert 27_000 < len(text) <= 30_000
+
+
+def test_shadow_tables_are_hidden_and_a_users_own_are_not(open_domain, tmp_path):
+    script = """
+        CREATE TABLE notes_content (body);
+        CREATE VIRTUAL TABLE notes USING fts5(body, content=notes_content);
+        CREATE VIRTUAL TABLE "old mail" USING FTS4(body);
+        CREATE VIRTUAL TABLE mail USING fts5(body);
+        CREATE VIRTUAL TABLE boxes USING rtree(id, low, high); CREATE TABLE boxes_data (a)"""
+    tables = open_domain(make_sqlite(tmp_path / "search.db", script)).reader.tables(TASK)
+    kept = ["notes_content", "notes", "old mail", "mail", "boxes", "boxes_data"]
+    assert [table.name for table in tables] == kept
+
+
+def test_a_journal_that_was_left_lying_is_no_obstacle(open_domain, tmp_path):
+    path = make_sqlite(tmp_path / "shop.sqlite")
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA journal_mode = PERSIST; DELETE FROM orders WHERE id = 1")
+    assert tool(open_domain(path), "sql")(COUNT)["rows"] == [[2]]
+
+
 def test_the_fingerprint_follows_the_data_and_not_the_place(open_domain, sqlite_shop, tmp_path):
     copy = shutil.copy(sqlite_shop, tmp_path)
     original, copied = open_domain(sqlite_shop), open_domain(copy)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, islice
 
 from tthe.domains.sql.clauses import clauses
-from tthe.domains.sql.databases import Dialect, Result
+from tthe.domains.sql.databases import Dialect, Match, Result
 from tthe.domains.sql.display import ROW_CHARACTERS, cut, row_text
 from tthe.domains.sql.schema import Table
 from tthe.util.values import Json
@@ -18,7 +18,10 @@ Rows = dict[tuple[Json, ...], None]
 
 
 def difference(
-    answers: Mapping[int, tuple[str, Result]], dialect: Dialect, tables: Sequence[Table]
+    answers: Mapping[int, tuple[str, Result]],
+    dialect: Dialect,
+    tables: Sequence[Table],
+    match: Match,
 ) -> str:
     """`answers` holds the query and the result of each that ran, by its number."""
     if len(answers) < 2:
@@ -27,7 +30,7 @@ def difference(
     parts = {
         n: own for n, (query, _) in answers.items() if (own := clauses(query, dialect, tables))
     }
-    rearranged = _rearranged(results)
+    rearranged = _rearranged(results, match)
     others = {number: result for number, result in results.items() if number not in rearranged}
     return "\n".join([*_widths(results), *rearranged.values(), *_rows(others), *_clauses(parts)])
 
@@ -38,20 +41,31 @@ def _widths(results: Mapping[int, Result]) -> Iterator[str]:
         yield f"Number of columns: {', '.join(widths)}."
 
 
-def _rearranged(results: Mapping[int, Result]) -> dict[int, str]:
-    """A line on each answer that differs from another in its columns alone."""
+def _rearranged(results: Mapping[int, Result], match: Match) -> dict[int, str]:
+    """A line on each answer that has another's rows, but for columns, order or repeats."""
     whole = {n: r for n, r in results.items() if r.rows and not r.truncated}
     wide_first = sorted(whole, key=lambda number: (len(whole[number].columns), number))[::-1]
     lines: dict[int, str] = {}
     for wide, narrow in islice(combinations(wide_first, 2), COMPARED_PAIRS):
         if wide in lines or (places := _projection(whole[narrow], whole[wide])) is None:
             continue
-        extra = [name for i, name in enumerate(whole[wide].columns) if i not in places]
-        changes = ["columns reordered"] * (places != sorted(places))
-        changes += [f"the further columns {row_text(extra)}"] * bool(extra)
-        how = " and ".join(changes)
-        lines[wide] = f"Answer {wide} returns the rows of Answer {narrow}, with {how}."
+        if how := " and ".join(_changes(whole[narrow], whole[wide], places, match)):
+            lines[wide] = f"Answer {wide} returns the rows of Answer {narrow}, with {how}."
     return dict(sorted(lines.items()))
+
+
+def _changes(narrow: Result, wide: Result, places: list[int], match: Match) -> Iterator[str]:
+    """Those that count under the rule."""
+    if match == "bird" and places != sorted(places):
+        yield "columns reordered"
+    if extra := [name for i, name in enumerate(wide.columns) if i not in places]:
+        yield f"the further columns {row_text(extra)}"
+    own = [tuple(row[place] for place in places) for row in wide.rows]
+    theirs = list(map(tuple, narrow.rows))
+    if match == "meaning" and Counter(own) != Counter(theirs):
+        yield f"other repeats of them ({len(own)} rows against {len(theirs)})"
+    elif match == "meaning" and own != theirs:
+        yield "the rows in another order"
 
 
 def _projection(narrow: Result, wide: Result) -> list[int] | None:
@@ -65,8 +79,7 @@ def _projection(narrow: Result, wide: Result) -> list[int] | None:
         places.append(place)
         del free[place]
     projected = {tuple(row[place] for place in places) for row in wide.rows}
-    is_same = projected == set(map(tuple, narrow.rows))
-    return places if is_same and places != list(range(len(wide.columns))) else None
+    return places if projected == set(map(tuple, narrow.rows)) else None
 
 
 def _rows(results: Mapping[int, Result]) -> Iterator[str]:

@@ -1,13 +1,13 @@
 """Guests that are kept from one query to the next."""
 
 import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from tthe.errors import Outage
 from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota, Sandbox
 from tthe.util.clock import a_turn_at
-from tthe.util.values import Json
 
 
 class _Worker(NamedTuple):
@@ -23,19 +23,18 @@ class GuestPool:
         self._turns = threading.Semaphore(size)
         self._idle: list[_Worker] = []
 
-    def ask(self, program: Program, message: Json, seconds: float) -> Json:
-        """A guest's reply. Raises as `Guest.receive` does, and then that guest is not kept."""
+    @contextmanager
+    def guest(self, program: Program) -> Iterator[Guest]:
+        """A guest that is left by an exception is not kept."""
         with a_turn_at(self._turns):
             worker = self._idle_worker(program) or self._new_worker(program)
             try:
-                worker.guest.send(message)
-                reply = worker.guest.receive(seconds)
+                yield worker.guest
             except BaseException:
                 worker.life.close()
                 raise
             with self._lock:
                 self._idle.append(worker)
-            return reply
 
     def close(self) -> None:
         self._idle_worker(None)

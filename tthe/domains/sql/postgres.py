@@ -2,8 +2,9 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +39,15 @@ _FORBIDDEN = re.compile(
     r'|(query|cursor)_to_xml\w*|ts_stat|ts_rewrite)\b|\bu&"',
     re.IGNORECASE,
 )
+# One worker, from the table's start: the same order of rows and the same sums of floats each time.
+_BEGIN = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET LOCAL standard_conforming_strings = on;
+    SET LOCAL max_parallel_workers_per_gather = 0;
+    SET LOCAL synchronize_seqscans = off"""
+_SNAPSHOT = """
+    SELECT txid_snapshot_xmax(s) - 1, (SELECT count(*) FROM txid_snapshot_xip(s))
+    FROM txid_current_snapshot() AS s"""
 _OVERSIZED = "a row is too large"
 _REFUSED_LOGIN = re.compile(r"password|authentication|does not exist|pg_hba|permission denied")
 # Lost connections, a server that is full or shutting down, locks and conflicts, system errors.
@@ -54,31 +64,35 @@ class PostgresDatabase:
         self._url, self._options, self._experiment_name = url, options, experiment_name
         self._turns = threading.Semaphore(QUERIES_AT_ONCE)
 
-    def run(self, name: str, query: str, fetch: Fetch) -> Result:
+    def run(self, name: str, queries: Sequence[str], fetch: Fetch) -> list[Result]:
         if self._privileges:
             raise BadInput(
                 "The PostgreSQL role could read the server's files or change it: "
                 f"{'; '.join(self._privileges[:5])}. Connect as a role that has only SELECT."
             )
-        bare = without_comments(query, self.dialect)
-        if "\0" in query or not is_query(bare):
-            return failure("only one query, which reads, can be run")
-        if forbidden := _FORBIDDEN.search(bare):
-            return failure(f"{forbidden[0]} is not allowed")
+        milliseconds = max(1, round(self._options.query_seconds * 1000))
         with a_turn_at(self._turns), self._connection() as connection:
-            try:
-                return self._result(connection, bare.rstrip("; \t\r\n"), fetch)
-            except MemoryError:
-                return over_limit("memory", self._options)
-            except (psycopg.Error, UnicodeError) as error:
-                return self._failure(error, connection)
+            connection.execute(_BEGIN)
+            stamp = _snapshot(connection)
+            connection.execute(f"SET LOCAL statement_timeout = {milliseconds}; SAVEPOINT start")
+            results: list[Result] = []
+            for query in queries:
+                if results:
+                    # A query that fails, or is not read to its end, aborts the transaction.
+                    connection.execute("ROLLBACK TO start")
+                results.append(replace(self._attempt(connection, query, fetch), stamp=stamp))
+            return results
 
     def version(self, name: str) -> Json:
-        """A server cannot say whether its data changed, so results are kept per experiment."""
+        """A server's data may never rest, so tool results are kept per experiment."""
         return [name, self._experiment_name]
 
+    def state(self, name: str) -> str:
+        with a_turn_at(self._turns), self._connection() as connection:
+            return f"{name} {_snapshot(connection)}"
+
     def close(self) -> None:
-        """No connection outlives its query, so neither does anything that a query sets."""
+        """No connection outlives its queries, so neither does anything that a query sets."""
 
     @cached_property
     def _privileges(self) -> list[str]:
@@ -90,7 +104,11 @@ class PostgresDatabase:
     def _connection(self) -> Iterator[Connection]:
         try:
             connection = psycopg.connect(
-                self._url, connect_timeout=CONNECT_SECONDS, autocommit=True, client_encoding="utf8"
+                self._url,
+                connect_timeout=CONNECT_SECONDS,
+                autocommit=True,
+                prepare_threshold=None,
+                client_encoding="utf8",
             )
         except psycopg.Error as error:
             reason = " ".join(str(error).split())
@@ -106,12 +124,20 @@ class PostgresDatabase:
         except psycopg.Error as error:
             raise Outage(f"PostgreSQL failed: {error}") from None
 
+    def _attempt(self, connection: Connection, query: str, fetch: Fetch) -> Result:
+        bare = without_comments(query, self.dialect)
+        if "\0" in query or not is_query(bare):
+            return failure("only one query, which reads, can be run")
+        if forbidden := _FORBIDDEN.search(bare):
+            return failure(f"{forbidden[0]} is not allowed")
+        try:
+            return self._result(connection, bare.rstrip("; \t\r\n"), fetch)
+        except MemoryError:
+            return over_limit("memory", self._options)
+        except (psycopg.Error, UnicodeError) as error:
+            return self._failure(error, connection)
+
     def _result(self, connection: Connection, query: str, fetch: Fetch) -> Result:
-        milliseconds = max(1, round(self._options.query_seconds * 1000))
-        connection.execute(
-            f"BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}; "
-            "SET LOCAL standard_conforming_strings = on".encode()
-        )
         columns = _columns(connection, query)
         # Rows arrive in this process, so the server must refuse a huge one before sending it.
         size = 'octet_length("tthe row"::text)'
@@ -139,6 +165,12 @@ class PostgresDatabase:
             return failure(str(error))
         message = " ".join(filter(None, [error.diag.message_primary, error.diag.message_hint]))
         return failure(f"{_OVERSIZED} (over 8 MB)" if _OVERSIZED in message else message)
+
+
+def _snapshot(connection: Connection) -> str:
+    """Two snapshots that reach equally far can differ only in how many are still open."""
+    last, unfinished = connection.execute(_SNAPSHOT).fetchall()[0]
+    return f"after transaction {last}" + f" less {unfinished} unfinished" * bool(unfinished)
 
 
 def _columns(connection: Connection, query: str) -> list[str]:

@@ -26,6 +26,20 @@ def without_comments(query: str, dialect: Dialect) -> str:
     return " ".join([*pieces, query[start:]]).strip()
 
 
+def outermost(query: str, dialect: Dialect) -> str:
+    """`query`, which has no comments, with `_` for each character in quotes or parentheses."""
+
+    def blanked(token: re.Match[str]) -> str:
+        return token[0] if re.fullmatch(_WORD, token[0]) else "_" * len(token[0])
+
+    kept, depth = [], 0
+    for character in (_SQLITE if dialect == "sqlite" else _POSTGRES).sub(blanked, query):
+        depth -= character == ")"
+        kept.append("_" if depth else character)
+        depth += character == "("
+    return "".join(kept)
+
+
 def is_query(text: str) -> bool:
     """Whether `text`, which has no comments, begins as a query does."""
     return _QUERY.match(text) is not None
@@ -40,13 +54,9 @@ def literal(text: str) -> str:
 
 
 def words(text: str) -> set[str]:
-    return set(words_in_order(text))
-
-
-def words_in_order(text: str) -> list[str]:
     """The words of a question or a name, in a form in which `SingerIds` meets `singer id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold()
-    return [re.sub(r"(?<=..)(ies|es|e|s|y)$", "", word) for word in re.findall(r"[^\W_]+", spaced)]
+    return {re.sub(r"(?<=..)(ies|es|e|s|y)$", "", word) for word in re.findall(r"[^\W_]+", spaced)}
 
 
 def _block_end(query: str, start: int, dialect: Dialect) -> int:

@@ -1,10 +1,17 @@
 SELECT c.relname::text, c.oid::regclass::text, format(
-  E'CREATE %s %s (\n  %s\n)',
+  E'%sCREATE %s %s (\n  %s\n)',
+  '/* ' || obj_description(c.oid, 'pg_class') || E' */\n',
   CASE WHEN c.relkind IN ('v', 'm') THEN 'VIEW' ELSE 'TABLE' END,
   c.oid::regclass,
   array_to_string(
     ARRAY(
       SELECT format('%I %s', attname, format_type(atttypid, atttypmod))
+        || coalesce((
+          -- Also of an array of an enum, and of a domain over one.
+          SELECT ' /* one of ' || string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) || ' */'
+          FROM pg_type t JOIN pg_enum ON enumtypid IN (t.oid, t.typelem, t.typbasetype)
+          WHERE t.oid = atttypid
+        ), '')
         || CASE WHEN attnotnull THEN ' NOT NULL' ELSE '' END
         || coalesce(' /* ' || col_description(c.oid, attnum) || ' */', '')
       FROM pg_attribute
