@@ -200,9 +200,7 @@ class SqlDomain(Domain):
         pairs = list(zip(answers, outcomes, strict=True))
         ran = {answer: outcome.key for answer, outcome in pairs if outcome.key != FAILED}
         stamps = [self._stamps.get(digest(task.hash, *pair), "") for pair in ran.items()]
-        if len({outcome.key for outcome in outcomes}) == len(set(answers)) == 1:
-            return outcomes
-        if not ran or of_same_data(stamps):
+        if len(ran) < 2 or of_same_data(stamps):
             return outcomes
         again = dict(zip(ran, self._results(task, list(ran)), strict=True))
         return [self._outcome(task, a, again[a]) if a in again else own for a, own in pairs]
