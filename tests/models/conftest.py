@@ -6,8 +6,9 @@ from tests.models.support import gateway_for
 from tests.support.scripted.server import ScriptedServer
 
 
-@pytest.fixture(params=["anthropic", "openai"])
+@pytest.fixture(params=["anthropic", "openai", "azure"])
 def provider(request):
+    """One for each protocol: Messages, Chat Completions and Responses."""
     return request.param
 
 
@@ -19,7 +20,7 @@ def stack():
 
 @pytest.fixture
 def serve(stack):
-    return lambda respond: stack.enter_context(ScriptedServer(respond))
+    return lambda respond, dialect=None: stack.enter_context(ScriptedServer(respond, 0, dialect))
 
 
 @pytest.fixture
@@ -33,5 +34,6 @@ def connect(stack, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def short_backoff(monkeypatch):
+def surroundings(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "dummy-key-for-tests")
     monkeypatch.setattr("tthe.models.sender.BACKOFF", lambda state: 0.002)

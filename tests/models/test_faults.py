@@ -14,6 +14,7 @@ from tthe.util.concurrency import gather, spawn
 
 PASSING = [
     *(Status(code) for code in (408, 429, 500, 502, 503, 529)),
+    Status(402, "in-flight budget", retry_after=0.001),
     ErrorEvent(),
     ErrorEvent("api_error", "Internal error"),
     Dropped(),
@@ -21,6 +22,8 @@ PASSING = [
     "",
     " \n",
 ]
+SPENT = {"error_code": "enforced_spend_limit_reached"}
+TOO_LARGE = "Request too large for big on tokens per min (TPM): Limit 30000, Requested 45000."
 
 
 def cached(tmp_path):
@@ -101,6 +104,24 @@ def test_one_outage_is_waited_out_once(serve, connect):
     assert [gateway.ask(call(text)).text for text in "ab"] == ["back", "patient again"]
 
 
+def test_a_slow_reply_is_announced_and_awaited(serve, connect, monkeypatch):
+    monkeypatch.setattr("tthe.models.waiting.FIRST_NOTICE_SECONDS", 0.05)
+    notices = []
+    server = serve(lambda request: wait_until(lambda: notices) or "at last")
+    reply = connect(server, teacher="big", notify=notices.append).ask(call(role="judge"))
+    assert f"a judge reply from big (anthropic {server.url})" in notices[0]
+    assert (reply.text, len(server.requests)) == ("at last", 1)
+
+
+def test_a_server_that_stalls_for_good_is_named_as_silent(serve, connect, provider, monkeypatch):
+    monkeypatch.setattr("tthe.models.providers.clients.SILENCE_SECONDS", 0.05)
+    over = threading.Event()
+    server = serve(lambda request: over.wait() and "too late")
+    with pytest.raises(Outage, match=r"s of silence from 127\.0\.0\.1"):
+        connect(server, provider=provider, retry_seconds=0).ask(call())
+    over.set()
+
+
 def test_a_server_that_has_gone_is_an_outage(connect, provider):
     with ScriptedServer(in_turn("ok")) as server:
         gateway = connect(server, provider=provider, retry_seconds=0)
@@ -121,12 +142,16 @@ def test_a_server_that_has_gone_is_an_outage(connect, provider):
         (Status(402), Outage, "credit"),
         (Status(400, "Your credit balance is too low"), Outage, "credit"),
         (Status(429, kind="insufficient_quota"), Outage, "credit"),
+        (Status(429, kind="project_spend_limit_exceeded"), Outage, "reached its spend limit"),
+        (Status(429, details=SPENT, kind="rate_limit_error"), Outage, "reached its spend limit"),
+        (Status(400, "You have reached your specified API usage limits"), Outage, "spend limit"),
+        (Status(429, TOO_LARGE, kind="rate_limit_exceeded"), Outage, "waiting cannot help"),
     ],
 )
 def test_a_set_up_fault_stops_at_once(serve, connect, provider, tmp_path, fault, error, words):
     server = serve(in_turn(fault))
     with pytest.raises(error, match=words):
-        connect(server, provider=provider).ask(call())
+        connect(server, provider=provider, max_tokens=100).ask(call())
     assert (len(server.requests), cached(tmp_path)) == (1, [])
 
 

@@ -96,3 +96,40 @@ def test_a_lone_question_is_not_written_to_the_prompt_cache(serve, connect):
     usage = connect(serve(lambda request: "ok")).ask(call("long" * 2000)).usage
     assert usage.input_tokens > 2000
     assert usage.cache_write_tokens == 0
+
+
+def test_each_option_of_a_request_is_spelt_as_its_protocol_wants(serve, connect, provider):
+    server, schema = serve(in_turn("{}")), {"type": "object", "additionalProperties": False}
+    source = {"type": "base64", "media_type": "image/png", "data": "AAAA" * 500_000}
+    content = [{"type": "text", "text": "What is it?"}, {"type": "image", "source": source}]
+    choice = {"type": "tool", "name": "probe"}
+    options = {"top_p": 0.5, "stop": ["END"], "tool_choice": choice, "schema": schema}
+    request = Request([{"role": "user", "content": content}], tools=[TOOL], **options)
+    extra = {"output_config": {"effort": "low"}}
+    gateway = connect(server, provider=provider, extra_body=extra, budget={"tokens": 20_000})
+    gateway.ask(Call("solver", request))
+    strict = {"name": "reply", "schema": schema, "strict": True}
+    expected = {
+        "anthropic": {
+            "stop_sequences": ["END"],
+            "tool_choice": choice,
+            "output_config": {"effort": "low", "format": {"type": "json_schema", "schema": schema}},
+        },
+        "openai": {
+            "stop": ["END"],
+            "tool_choice": {"type": "function", "function": {"name": "probe"}},
+            "response_format": {"type": "json_schema", "json_schema": strict},
+        },
+        "azure": {
+            "tool_choice": {"type": "function", "name": "probe"},
+            "text": {"format": {"type": "json_schema", **strict}},
+        },
+    }[provider] | {"top_p": 0.5, "messages": request.messages}
+    assert {field: server.requests[0][field] for field in expected} == expected
+
+
+def test_the_model_that_the_server_reports_is_kept(serve, connect, provider):
+    server = serve(in_turn("ok"))
+    server.reports = "a-newer-model"
+    for _ in ("live", "cached"):
+        assert connect(server, provider=provider).ask(call()).usage.model == "a-newer-model"

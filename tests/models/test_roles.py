@@ -85,7 +85,7 @@ def test_each_endpoint_gets_its_own_roles_key_and_limit(serve, connect, monkeypa
     open_.respond = in_turn(Status(401))
     with pytest.raises(BadInput, match=r"model\.judge\.api_key_env"):
         gateway.ask(call(role="judge"))
-    assert open_.keys == {"-"}
+    assert open_.keys == {"Bearer -"}
 
 
 def test_each_model_is_tried_once_per_store(serve, connect):

@@ -51,6 +51,8 @@ class Endpoint:
     max_tokens: int
     extra_body: dict[str, Any]
     prices: PriceSettings | None
+    is_usual: bool = True
+    """Whether what the provider's SDK finds in the environment is meant for this address."""
 
     @property
     def url(self) -> str:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from tthe.errors import BadInput, Outage
-from tthe.models.endpoint import Endpoint
+from tthe.models.endpoint import KEY_VARIABLES, Endpoint
 from tthe.models.types import Reply, Stop
+from tthe.util.values import Json
 
 
 class Fault(Exception):
@@ -43,12 +44,28 @@ class Refused(Fault):
         self.stop = stop
 
 
+class TooLarge(Outage):
+    """One request is more than the account may send in a minute."""
+
+
+class InStream(Exception):
+    """An error that an SDK passes on as an ordinary event."""
+
+    def __init__(self, body: Json) -> None:
+        self.body = body
+
+
 # Servers agree on neither the status nor the code of these errors, so their words decide.
 NO_CREDIT = re.compile(
     r"credit balance is too low|insufficient[_ ](quota|balance|credit)|billing_(error|hard_limit)"
-    r"|reached your specified .*usage limits",
+    r"|credit_balance_exhausted",
     re.IGNORECASE,
 )
+SPEND_LIMIT = re.compile(
+    r"reached your .*usage limits|spend(ing)?[_ ]limit|usage_limit", re.IGNORECASE
+)
+TOO_LARGE = re.compile(r"request too large for .* per (min|day)", re.IGNORECASE)
+FLAGGED = re.compile(r"moderation|flagged|guardrail", re.IGNORECASE)
 BAD_KEY = re.compile(r"(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key not valid", re.IGNORECASE)
 BAD_MODEL = re.compile(
     r"model[_ ]not[_ ](found|exist)|(invalid|unknown|not a valid)[_ ]model", re.IGNORECASE
@@ -58,9 +75,14 @@ OVERFLOW = re.compile(
     r"|maximum (model|prompt) length|exceeds the maximum number of tokens",
     re.IGNORECASE,
 )
-FILTERED = re.compile(r"content[_ ](filter|policy|management)|invalid_prompt", re.IGNORECASE)
+FILTERED = re.compile(
+    r"content[_ ](filter|policy|management)|invalid_prompt|policy_violation|bio_policy",
+    re.IGNORECASE,
+)
 # The last is llama.cpp's, when requests that would each fit alone fill the context that they share.
-CROWDED = re.compile(r"overloaded|rate[_ ]limit|context size has been exceeded", re.IGNORECASE)
+CROWDED = re.compile(
+    r"overloaded|throttl|rate[_ ]limit|context size has been exceeded", re.IGNORECASE
+)
 
 IN_STREAM = 200
 """The status of an error that arrives after the reply has begun."""
@@ -69,29 +91,54 @@ IN_STREAM = 200
 def diagnose(status: int, said: str, headers: Mapping[str, str], endpoint: Endpoint) -> Exception:
     """The exception to raise for an error response whose body is `said`."""
     what = f"an error in the stream: {said}" if status == IN_STREAM else f"HTTP {status}: {said}"
-    if status == 402 or NO_CREDIT.search(said):
-        return Outage(f"The account is out of credit ({what}). Add some.")
-    if status in (429, 503, 529) or (status not in (400, 422) and CROWDED.search(said)):
-        return Crowded(what, _retry_after(headers))
+    if status == IN_STREAM and (code := re.match(r"[45]\d\d\b", said)):
+        status = int(code[0])  # OpenRouter's way.
+    wait = _retry_after(headers)
+    if limit := _account_limit(what, status == 402 and not wait, endpoint):
+        return limit
+    if status == 403 and FLAGGED.search(said):
+        return Refused(what, "refusal")
+    if status in (402, 429, 503, 529) or (status not in (400, 422) and CROWDED.search(said)):
+        return Crowded(what, wait)
     if status >= 500 or status in (408, 409, 425, 499):
-        return Transient(what, _retry_after(headers))
+        return Transient(what, wait)
     if status in (401, 403) or BAD_KEY.search(said):
         return _refused_key(endpoint, what)
     if status not in (IN_STREAM, 400, 413, 422) or BAD_MODEL.search(said):
         table = endpoint.table
         return BadInput(f"No such model or path ({what}). Check {table}.name and {table}.base_url.")
+    return _of_the_request(status, said, what)
+
+
+def _of_the_request(status: int, said: str, what: str) -> Fault:
     if status == 413 or OVERFLOW.search(said):
         return Refused(what, "context_overflow")
     if FILTERED.search(said):
         return Refused(what, "refusal")
-    if status == IN_STREAM and "invalid_request" not in said:
+    if status == IN_STREAM and not re.search("invalid_|validationException", said):
         return Transient(what)
     return Refused(what)
+
+
+def _account_limit(what: str, unpaid: bool, endpoint: Endpoint) -> Outage | None:
+    """These often come as a 429, but waiting does not lift them."""
+    if TOO_LARGE.search(what):
+        return TooLarge(
+            f"One request is above the account's rate limit, so waiting cannot help ({what}). Raise"
+            f" that limit, or lower {endpoint.table}.max_tokens."
+        )
+    if SPEND_LIMIT.search(what):
+        return Outage(f"The account has reached its spend limit ({what}). Raise it.")
+    if unpaid or NO_CREDIT.search(what):
+        return Outage(f"The account is out of credit ({what}). Add some.")
+    return None
 
 
 def _refused_key(endpoint: Endpoint, what: str) -> BadInput:
     if endpoint.api_key_env:
         return BadInput(f"The endpoint refused the key in ${endpoint.api_key_env} ({what}).")
+    if endpoint.provider not in KEY_VARIABLES:
+        return BadInput(f"The endpoint refused your {endpoint.provider} credentials ({what}).")
     return BadInput(
         f"The endpoint of {endpoint.table} wants credentials ({what}). A key goes to one address"
         f" only, so name this one's variable in {endpoint.table}.api_key_env."

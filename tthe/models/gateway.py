@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -109,7 +110,10 @@ class Gateway:
 
     def check_roles(self, roles: Iterable[Role] = EVOLVING, solver_tools: bool = False) -> None:
         """Before a run spends: try each model that the store has not yet seen at work."""
-        gather(lambda role: self.findings(role, solver_tools), roles)
+        alike: dict[str, list[Role]] = defaultdict(list)
+        for role in roles:
+            alike[_model(self.endpoints[role])].append(role)
+        gather(lambda group: [self.findings(role, solver_tools) for role in group], alike.values())
 
     def findings(self, role: Role = "solver", solver_tools: bool = False) -> Findings:
         """What the role's model takes. It is tried once per store, so prompts may quote this."""
@@ -171,9 +175,10 @@ class Gateway:
         return self._senders[_line(order.endpoint)].send(self._with_turns(order))
 
     def _with_turns(self, order: Order) -> Order:
-        with suppress(*MISSHAPEN):  # The provider names what is wrong with the messages.
-            return replace(order, messages=self._turns.restored(order))
-        return order
+        try:
+            return replace(order, conversation=self._turns.restored(order))
+        except MISSHAPEN:  # The provider names what is wrong with the messages.
+            return replace(order, conversation=order.call.request.messages)
 
     def _probe(self, role: Role, tools: bool, patient: bool = True) -> Findings:
         endpoint = self.endpoints[role]
@@ -207,14 +212,9 @@ def _line(endpoint: Endpoint) -> str:
 def _provider(endpoint: Endpoint, replay: Provider | None) -> Provider:
     if replay:
         return replay
-    # Each SDK takes about a second to import, which a cached run need not spend.
-    if endpoint.provider == "openai":
-        from tthe.models.openai_provider import OpenAIProvider
+    from tthe.models.providers.live import LiveProvider  # A cached run need not import it.
 
-        return OpenAIProvider(endpoint)
-    from tthe.models.anthropic_provider import AnthropicProvider
-
-    return AnthropicProvider(endpoint)
+    return LiveProvider(endpoint)
 
 
 def _to_stderr(message: str) -> None:

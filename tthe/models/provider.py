@@ -1,8 +1,10 @@
 """What every provider does: one attempt at one request."""
 
 import json
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NoReturn, Protocol
+from typing import Protocol
 
 from tthe.models.endpoint import Endpoint
 from tthe.models.types import Call, Reply, Usage
@@ -10,6 +12,8 @@ from tthe.util.values import Json
 
 BYTES_PER_TOKEN = 3
 """Few, so that estimates err on the high side."""
+IMAGE_DATA = re.compile(r'"data": "[A-Za-z0-9+/=]{1000,}"')
+IMAGE_TOKENS = 2000
 
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 """What JSON of the wrong shape raises when it is read."""
@@ -22,8 +26,8 @@ class Order:
     call: Call
     key: str
     endpoint: Endpoint
-    messages: list[Json] | None = None
-    """The request's, with the assistant's turns as they came."""
+    conversation: Sequence[Json] = ()
+    """The request's messages, with the assistant's turns as they came."""
 
     @property
     def max_tokens(self) -> int:
@@ -45,22 +49,8 @@ class Provider(Protocol):
 
 
 def estimate_tokens(value: Json) -> int:
-    text = json.dumps(value, ensure_ascii=False)
-    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
-
-
-def tool_use(name: str, arguments: str) -> Json:
-    """A tool call, yet without its id. Arguments that are no JSON object are kept as text."""
-    try:
-        parsed = json.loads(arguments.strip() or "{}", parse_constant=_not_json)
-    except (ValueError, RecursionError):
-        parsed = None
-    given = parsed if isinstance(parsed, dict) else {"malformed_arguments": arguments}
-    return {"type": "tool_use", "name": name, "input": given}
-
-
-def _not_json(constant: str) -> NoReturn:
-    raise ValueError(constant)
+    text, images = IMAGE_DATA.subn("", json.dumps(value, ensure_ascii=False))
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + images * IMAGE_TOKENS
 
 
 def blocks_of(content: Json) -> list[Json]:

@@ -30,11 +30,7 @@ Table = dict[str, Any]
 def endpoints_of(model: ModelSettings) -> dict[Role, Endpoint]:
     """Raises `BadInput` if a setting holds a key, or it is unclear whose a key is."""
     tables = {role: _table(model, role) for role in ROLES}
-    keys = [_key_variable(table, list(tables.values())) for table in tables.values()]
-    endpoints = {
-        role: replace(Endpoint(**table), api_key_env=key)
-        for (role, table), key in zip(tables.items(), keys, strict=True)
-    }
+    endpoints = {role: _endpoint(table, list(tables.values())) for role, table in tables.items()}
     for endpoint in endpoints.values():
         endpoint.check()
     return endpoints
@@ -80,15 +76,16 @@ def _address(table: Table) -> str:
     return address_of(table["provider"], table["base_url"])
 
 
-def _key_variable(table: Table, tables: list[Table]) -> str | None:
+def _endpoint(table: Table, tables: list[Table]) -> Endpoint:
     """A provider's usual variable holds one key, so it serves one address."""
     usual = KEY_VARIABLES.get(table["provider"])
-    if table["api_key_env"] or usual is None:
-        return table["api_key_env"] or None
-    named = [other for other in tables if other["api_key_env"] == usual]
-    unnamed = [t for t in tables if t["provider"] == table["provider"] and not t["api_key_env"]]
-    owner = named[0] if named else _owner(unnamed, usual)
-    return usual if _address(owner) == _address(table) else None
+    alike = [other for other in tables if other["provider"] == table["provider"]]
+    named = [other for other in tables if usual and other["api_key_env"] == usual]
+    unnamed = [other for other in alike if not other["api_key_env"]]
+    owner = named[0] if named else _owner(unnamed, usual) if usual and unnamed else alike[0]
+    is_usual = _address(owner) == _address(table)
+    variable = table["api_key_env"] or (usual if is_usual else None)
+    return replace(Endpoint(**table), api_key_env=variable, is_usual=is_usual)
 
 
 def _owner(tables: list[Table], variable: str) -> Table:

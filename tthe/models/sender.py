@@ -85,9 +85,12 @@ class Sender:
 
         def attempt(_: object = None) -> Reply:
             try:
-                return self._require(order)
+                reply = self._require(order)
             except Empty as fault:
                 return fault.reply
+            if reply.stop == "rejected":
+                raise BadInput(reply.detail)
+            return reply
 
         try:
             return self._retried(order, attempt) if patient else attempt()
@@ -162,7 +165,7 @@ class Sender:
             endpoint = order.endpoint
             raise BadInput(
                 f"The endpoint refuses even a trivial {order.call.role} request to {endpoint.name}"
-                f" ({fault}). Check name, max_tokens, agent_max_tokens and extra_body in"
+                f" ({fault}). Check name, api, max_tokens, agent_max_tokens and extra_body in"
                 f" [{endpoint.table}]."
             ) from None
 
@@ -186,4 +189,4 @@ def _control(order: Order) -> Order:
     asked = order.call.request
     request = Request.of(TRIVIAL, "Be brief." if asked.system else "")
     request = replace(request, tools=[PING] if asked.tools else ())
-    return Order(Call(order.call.role, request), order.key, order.endpoint)
+    return Order(Call(order.call.role, request), order.key, order.endpoint, request.messages)

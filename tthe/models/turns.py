@@ -17,7 +17,7 @@ REMEMBERED = 20_000
 
 class Turns:
     def __init__(self) -> None:
-        self._replies: OrderedDict[str, Reply] = OrderedDict()
+        self._natives: OrderedDict[str, Json] = OrderedDict()
         self._lock = threading.Lock()
 
     def remember(self, order: Order, reply: Reply) -> None:
@@ -25,10 +25,10 @@ class Turns:
             return
         with self._lock:
             for key in _keys(order, order.call.request.messages[-1:], reply.content):
-                self._replies[key] = reply
-                self._replies.move_to_end(key)
-            while len(self._replies) > REMEMBERED:
-                self._replies.popitem(last=False)
+                self._natives[key] = reply.native
+                self._natives.move_to_end(key)
+            while len(self._natives) > REMEMBERED:
+                self._natives.popitem(last=False)
 
     def restored(self, order: Order) -> list[Json]:
         """Each known turn has the server's ids, and what else it sent under `native`."""
@@ -38,10 +38,10 @@ class Turns:
             restored = {"role": message["role"], "content": blocks}
             if message["role"] == "assistant":
                 keys = _keys(order, request.messages[index - 1 : index], blocks)
-                if reply := next(filter(None, map(self._replies.get, keys)), None):
-                    ids |= reply.native.get("ids", {})
-                    restored |= {"content": blocks_of(reply.content), "native": reply.native}
-            for block in restored["content"]:
+                if native := next(filter(None, map(self._natives.get, keys)), None):
+                    ids |= native["ids"]
+                    restored["native"] = native
+            for block in blocks:
                 for field in block.keys() & {"id", "tool_use_id"}:
                     block[field] = ids.get(block[field], block[field])
             messages.append(restored)

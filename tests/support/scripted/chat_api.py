@@ -27,19 +27,26 @@ def request_of(body):
     tools = [dict(tool["function"]) for tool in body.get("tools", [])]
     for tool in tools:
         tool["input_schema"] = tool.pop("parameters")
-    return {**body, "system": system, "messages": messages, "tools": tools}
+    length = body.get("max_tokens", body.get("max_completion_tokens"))
+    return {**body, "max_tokens": length, "system": system, "messages": messages, "tools": tools}
 
 
 def _blocks(message):
     if message["role"] == "tool":
         result = {"tool_use_id": message["tool_call_id"], "content": message["content"]}
         return [{"type": "tool_result", **result}]
-    blocks = [thinking(message["reasoning_content"])] if "reasoning_content" in message else []
-    blocks += blocks_of(message["content"])
+    blocks = [thinking(message["reasoning_content"])] if message.get("reasoning_content") else []
+    parts = blocks_of(message.get("content"))
+    blocks += [image_of(p["image_url"]["url"]) if "image_url" in p else p for p in parts]
     for call in message.get("tool_calls", []):
         name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
         blocks.append({"type": "tool_use", "id": call["id"], "name": name, "input": arguments})
     return blocks
+
+
+def image_of(url):
+    kind, _, data = url.removeprefix("data:").partition(";base64,")
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
 
 
 def prompt_of(body, request):
@@ -58,6 +65,7 @@ def _usage(usage):
     return {
         "prompt_tokens": sum(usage.values()) - output,
         "completion_tokens": output,
+        "total_tokens": sum(usage.values()),
         "prompt_tokens_details": {"cached_tokens": read},
     }
 
@@ -79,7 +87,7 @@ def frame(event):
     return f"data: {json.dumps(event)}\n\n"
 
 
-def frames(model, blocks, reason, usage):
+def frames(model, blocks, reason, usage, reshape=list):
     deltas = [{"role": "assistant", "content": None}]
     for block in blocks:
         if field := {"text": "content", "thinking": "reasoning_content"}.get(block["type"]):
@@ -88,8 +96,9 @@ def frames(model, blocks, reason, usage):
         first, rest = halves(arguments_of(block))
         deltas.append({"tool_calls": [{"index": index, **_call(block, first)}]})
         deltas.append({"tool_calls": [{"index": index, "function": {"arguments": rest}}]})
-    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in reshape(deltas)]
     choices.append({"index": 0, "delta": {}, "finish_reason": REASONS.get(reason, reason)})
-    chunks = [{"model": model, "choices": [choice]} for choice in choices]
-    chunks.append({"model": model, "choices": [], "usage": _usage(usage)})
+    head = {"id": "scripted", "object": "chat.completion.chunk", "created": 1, "model": model}
+    chunks = [{**head, "choices": [choice]} for choice in choices]
+    chunks.append({**head, "choices": [], "usage": _usage(usage)})
     return [*map(frame, chunks), "data: [DONE]\n\n"]

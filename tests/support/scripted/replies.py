@@ -1,7 +1,7 @@
 """What a responder may return besides text or a list of blocks. `""` is an empty reply."""
 
+import hashlib
 import json
-import secrets
 from dataclasses import dataclass
 
 
@@ -26,6 +26,7 @@ class Status:
     message: str = "scripted fault"
     retry_after: float | str | None = None
     kind: str = "api_error"
+    details: dict | None = None
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,13 @@ def blocks_of(content):
     return [{"type": "text", "text": content}] if content else []
 
 
-def finished(reply):
-    """The blocks and stop reason of a reply, with random tool-call ids as real servers give."""
+def finished(reply, seed=""):
+    """The blocks and stop reason of a reply. Its tool calls' ids depend on `seed`."""
     content = reply.content if isinstance(reply, Ending) else reply
+    stem = hashlib.sha256(seed.encode()).hexdigest()[:20]
     blocks = [
-        {**block, "id": f"toolu_{secrets.token_hex(12)}"} if block["type"] == "tool_use" else block
-        for block in blocks_of(content)
+        {**block, "id": f"toolu_{stem}{index}"} if block["type"] == "tool_use" else block
+        for index, block in enumerate(blocks_of(content))
     ]
     if isinstance(reply, Ending):
         return blocks, reply.reason

@@ -1,27 +1,36 @@
-"""A loopback endpoint that speaks both protocols.
+"""A loopback endpoint that speaks every protocol.
 
     with ScriptedServer(lambda request: "SELECT 1") as server:
-        ...  # server.url is the base_url for either provider
+        ...  # server.url is the base_url for any provider
 
 The responder gets the body in the Messages API's shape, whichever protocol brought it: `system` is
 a string, `tools` a list, and each message's content a list of blocks. It returns text, a list of
-blocks, or one of the faults in `tests.support.scripted.replies`.
+blocks, or one of the faults in `tests.support.scripted.replies`. A `dialect` adds the rules of one
+real server.
 """
 
 import contextlib
 import json
+import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.scripted import chat_api, messages_api
+from tests.support.scripted import bedrock_api, chat_api, messages_api, responses_api
 from tests.support.scripted.prompt_cache import MAX_BREAKPOINTS, PromptCache
 from tests.support.scripted.replies import Dropped, Ending, ErrorEvent, Status, finished, tool_call
 from tthe.models.probe import PROBE
 
 __all__ = ["Dropped", "Ending", "ErrorEvent", "ScriptedServer", "Status", "text_of", "tool_call"]
 
-PROTOCOLS = {"/v1/messages": messages_api, "/chat/completions": chat_api}
+BEDROCK = "/invoke-with-response-stream"
+PROTOCOLS = {
+    "/v1/messages": messages_api,
+    "/chat/completions": chat_api,
+    "/responses": responses_api,
+    ":streamRawPredict": messages_api,
+    BEDROCK: messages_api,
+}
 
 
 def text_of(request):
@@ -51,9 +60,13 @@ class ScriptedServer(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, respond, port=0):
+    def __init__(self, respond, port=0, dialect=None):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.respond = respond
+        self.respond, self.dialect = respond, dialect
+        self.reports = None
+        """The model's name in replies, if not the one that was asked for."""
+        self.salt = ""
+        """Equal requests get equal tool-call ids from servers with equal salt."""
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.probes = []
@@ -91,6 +104,8 @@ class ScriptedServer(ThreadingHTTPServer):
 
     def answer(self, protocol, body):
         """A fault, or the blocks, stop reason and usage of a reply."""
+        if self.dialect and (refusal := self.dialect.refusal(body)):
+            return refusal
         request = protocol.request_of(body)
         prompt = protocol.prompt_of(body, request)
         if protocol is messages_api and len(prompt.breakpoints) > MAX_BREAKPOINTS:
@@ -99,7 +114,8 @@ class ScriptedServer(ThreadingHTTPServer):
         reply = self._ask(request)
         if isinstance(reply, Status | ErrorEvent | Dropped):
             return reply
-        blocks, reason = finished(reply)
+        blocks, reason = finished(reply, self.salt + json.dumps(request["messages"][-2:]))
+        blocks = self.dialect.blocks(body, blocks) if self.dialect else blocks
         written = max(0, self._cache.write(prompt) - read)
         usage = {
             "input_tokens": prompt.tokens - read - written,
@@ -107,6 +123,9 @@ class ScriptedServer(ThreadingHTTPServer):
             "cache_creation_input_tokens": written,
             "output_tokens": len(json.dumps(blocks)) // 4,
         }
+        if reason == "max_tokens":
+            usage["output_tokens"] = request["max_tokens"]
+        usage = self.dialect.usage(usage) if self.dialect else usage
         self.usages.append((request, usage))
         return blocks, reason, usage
 
@@ -151,19 +170,26 @@ class _Handler(BaseHTTPRequestHandler):
         if protocol is None:
             return self._refuse(messages_api, Status(404, f"No such path: {path}"))
         self.server.keys.add(self.headers["X-Api-Key"] or self.headers["Authorization"])
-        reply = self.server.answer(protocol, body)
+        if dialect := self.server.dialect:
+            dialect.seen.append((self.path, self.headers, body))
+        if "model" not in body:  # The clouds have it in the path.
+            body = {**body, "model": re.search("/models?/([^/:]+)", path)[1]}
+        reply, model = self.server.answer(protocol, body), self.server.reports or body["model"]
         if isinstance(reply, Status):
             return self._refuse(protocol, reply)
         if isinstance(reply, ErrorEvent | Dropped):
             return self._break_off(protocol, body, reply)
-        if body.get("stream"):
-            return self._send("".join(protocol.frames(body["model"], *reply)))
-        return self._send(json.dumps(protocol.whole(body["model"], *reply)), "application/json")
+        if not (body.get("stream") or path.endswith(BEDROCK)):
+            return self._send(json.dumps(protocol.whole(model, *reply)), "application/json")
+        reshape = [dialect.deltas] if dialect and protocol is chat_api else []
+        stream = "".join(protocol.frames(model, *reply, *reshape))
+        return self._send(bedrock_api.framed(stream) if path.endswith(BEDROCK) else stream)
 
     def _refuse(self, protocol, fault):
         wait = "" if fault.retry_after is None else f"Retry-After: {fault.retry_after}\r\n"
-        text = json.dumps(protocol.error(fault.kind, fault.message))
-        self._send(text, "application/json", fault.code, wait)
+        body = protocol.error(fault.kind, fault.message)
+        body["error"] |= {"details": fault.details} if fault.details else {}
+        self._send(json.dumps(body), "application/json", fault.code, wait)
 
     def _break_off(self, protocol, body, fault):
         usage = {"input_tokens": 1, "cache_read_input_tokens": 0, "output_tokens": 1}
@@ -177,6 +203,6 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(protocol, Status(529, fault.message, kind=fault.kind))
 
     def _send(self, text, kind="text/event-stream", code=200, headers="", missing=0):
-        data = text.encode()
+        data = text if isinstance(text, bytes) else text.encode()
         head = f"HTTP/1.1 {code} Scripted\r\nContent-Type: {kind}\r\n{headers}"
         self.wfile.write(f"{head}Content-Length: {len(data) + missing}\r\n\r\n".encode() + data)
