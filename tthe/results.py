@@ -5,6 +5,7 @@ scores of that commit against the latest labels. Stale and uncommitted batches a
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -56,7 +57,7 @@ class Results:
     """`results["scores"]` is a DataFrame of a table or a view. It is read once, on first use."""
 
     def __init__(self, subject: Subject) -> None:
-        self._store = subject.store
+        self._subject, self._store = subject, subject.store
         self.runs = subject.runs
         self.names = (*TABLES, *VIEWS)
 
@@ -67,6 +68,17 @@ class Results:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
+
+    def __repr__(self) -> str:
+        from tthe.report import terminal
+
+        show = terminal.show_study if self._subject.is_study else terminal.show_run
+        return show(self._subject)[1]
+
+    def _repr_html_(self) -> str:
+        from tthe.report.html import notebook_view
+
+        return notebook_view(self._subject, self.names)
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
         with self._database.cursor() as cursor:
@@ -115,5 +127,7 @@ def open_results(
 
     The store is the one in `home`, or at the fsspec URL `store`, or else where the commands look.
     """
-    where = Home(Path(home).expanduser().resolve()) if home else Home.from_environment()
-    return Results(find_subject(experiment, store or where.store))
+    where = Home(Path(home).expanduser().resolve()) if home else None
+    if store:
+        where = replace(where or Home.from_environment(), shared_store=store)
+    return Results(find_subject(experiment, home=where))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tthe.cli.common import AsJson, Overrides, Stored, emit, printable, progress
+from tthe.cli.outputs import Force, OutputFile
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
@@ -16,12 +17,15 @@ HARNESS = "seed, final, service, a batch's number, BATCH/CANDIDATE or the start 
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def _subject(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
-    from tthe.home import Home
+def subject_of(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
     from tthe.report.subject import find_subject
 
-    subject = find_subject(wanted, Home.from_environment().store, overrides or ()).narrowed(run)
-    # A command shows one moment, so a bucket need list nothing twice.
+    return find_subject(wanted, overrides or ()).narrowed(run)
+
+
+def _snapshot(wanted: str, run: str | None, overrides: Overrides) -> "Subject":
+    """These commands show one moment, so a bucket need list nothing twice."""
+    subject = subject_of(wanted, run, overrides)
     folders = (f"experiment{mark}{name}" for name in subject.runs for mark in ("=", "s/"))
     subject.store.files.own(*folders)
     return subject
@@ -33,19 +37,24 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Default: <name>-report.html.")
     ] = None,
     run: Run = None,
-    traces: Annotated[bool, typer.Option(help="Include each trace's steps.")] = True,
+    share: Annotated[
+        bool,
+        typer.Option(
+            "--share", "--no-traces", help="Only figures: no task, label, answer, row or code."
+        ),
+    ] = False,
+    force: Force = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file about a run or a study. It opens offline."""
-    from tthe.report.html import build_report
-    from tthe.runs.folders import write_whole
+    from tthe.report.html import build_report, is_report
 
-    subject = _subject(experiment, run, overrides)
+    subject = _snapshot(experiment, run, overrides)
     out = out or Path(f"{subject.name}-report.html")
-    _refuse_to_replace(out)
-    built = build_report(subject, traces)
-    write_whole(out, built.html)
+    target = OutputFile(out, force, is_report)
+    built = build_report(subject, share)
+    target.write(built.html)
     for warning in built.warnings:
         progress(warning)
     size = out.stat().st_size
@@ -61,16 +70,6 @@ def report(
         document,
         lambda: f"{built.conclusion.headline}\nWrote {out} ({size / 1e6:.1f} MB).",
     )
-
-
-def _refuse_to_replace(out: Path) -> None:
-    """A slip such as `--out tasks.json` must not cost the user a file."""
-    if out.exists() and not out.is_file():
-        raise BadInput(f"--out {out} must name a file, such as report.html.")
-    if out.exists() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
-        with out.open("rb") as file:
-            if not file.read(100).startswith(b"<!doctype html>"):
-                raise BadInput(f"{out} holds something other than a report. Name another file.")
 
 
 def show(
@@ -92,7 +91,7 @@ def show(
     """Print an experiment or a study, a batch, a candidate, or a task's trace."""
     from tthe.report import terminal
 
-    subject = _subject(experiment, run, overrides)
+    subject = _snapshot(experiment, run, overrides)
     if task is not None:
         document, text = terminal.show_task(subject, task, batch, candidate)
     elif candidate is not None:
@@ -117,7 +116,7 @@ def diff(
     from tthe.runs.diffs import harness_diff
     from tthe.runs.history import history, links
 
-    subject = _subject(experiment, run, overrides)
+    subject = _snapshot(experiment, run, overrides)
     store, name = subject.store, subject.sole_run()
     chain, past = list(links(store, name)), history(store, name)
     wanted = ["seed", "final"] if first is None else [first] if second is None else [first, second]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from tthe.comparison.estimate import Gain, Known, judged_gain
-from tthe.comparison.pairs import Basis, Comparison, Pair, Preference, usage_of
+from tthe.comparison.pairs import Basis, Comparison, Pair, Preference
 from tthe.experiment import Experiment
-from tthe.models.budget import dollars
+from tthe.models.prices import Prices
 from tthe.models.types import Usage
 from tthe.store.tables import Row
 from tthe.util.formatting import counted, points
@@ -42,6 +42,7 @@ class Assessment(Row):
     changed: list[Change]
     unruled: int
     """Changed answers on which the judge has not ruled."""
+    ticks: int
     gain: Gain
     tokens_per_answer: Both
     calls_per_answer: Both
@@ -62,7 +63,7 @@ def assess(
     known: Known | None = None,
 ) -> Assessment:
     """By the judge alone, unless a `gain` is given that rests on the `known` leads."""
-    pairs, changed, prices = comparison.pairs, comparison.changed, experiment.budget.prices
+    pairs, changed, prices = comparison.pairs, comparison.changed, Prices(experiment)
     gain = gain or judged_gain(pairs, {})
     tokens = _per_answer(pairs, lambda usages: sum(usage.tokens for usage in usages))
     advice, reason = advise(comparison, gain, known or {}, tokens)
@@ -73,10 +74,11 @@ def assess(
         tasks=len(pairs),
         changed=list(map(_change, changed)),
         unruled=sum(pair.lead is None for pair in changed),
+        ticks=len(known or {}) if gain.source == "ticks" else 0,
         gain=gain,
         tokens_per_answer=tokens,
         calls_per_answer=_per_answer(pairs, len),
-        dollars_per_answer=prices and _per_answer(pairs, lambda usages: dollars(usages, prices)),
+        dollars_per_answer=prices.of("solver") and _per_answer(pairs, prices.dollars),
         advice=advice,
         reason=reason,
     )
@@ -135,9 +137,9 @@ def _change(pair: Pair) -> Change:
     )
 
 
-def _per_answer(pairs: Sequence[Pair], total: Callable[[list[Usage]], float]) -> Both:
-    count = max(1, len(pairs))
-    return Both(
-        before=total(usage_of([pair.before for pair in pairs])) / count,
-        after=total(usage_of([pair.after for pair in pairs])) / count,
+def _per_answer(pairs: Sequence[Pair], total: Callable[[list[Usage]], float | None]) -> Both:
+    before, after = (
+        (total([usage for side in sides for usage in side.usage]) or 0) / max(1, len(pairs))
+        for sides in ([pair.before for pair in pairs], [pair.after for pair in pairs])
     )
+    return Both(before=before, after=after)

@@ -43,7 +43,7 @@ def lean_of(pairs: Sequence[Pair], known: Known) -> float:
 
 
 def best_leads(pairs: Sequence[Pair], known: Known) -> list[float]:
-    return [known.get(pair.key, pair.lead or 0) if pair.changed else 0 for pair in pairs]
+    return [known.get(pair.key, pair.lead or 0) if known else pair.lead or 0 for pair in pairs]
 
 
 def bounded(estimate: float, reach: float, source: Source) -> Gain:

@@ -1,10 +1,8 @@
 """What two harnesses answered on the same tasks, and what the judge made of it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from tthe.models.types import Usage
 from tthe.runs.rows import Ruling, Solve, TaskRow
 from tthe.store.tables import Row
 from tthe.util.values import digest
@@ -78,16 +76,14 @@ class Pair(Row):
 class Comparison(Row):
     before: str
     after: str
-    """On the prequential basis, the last of the harnesses that answered as `after`."""
+    """On the prequential basis, its earlier forms gave some of the answers."""
     basis: Basis
     pairs: list[Pair]
+    commits: int = 0
+    """How many batches had a commit at the time."""
     tasks_file: str | None = None
     """As the user named it, where the tasks are not the experiment's own."""
 
     @property
     def changed(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.changed]
-
-
-def usage_of(sides: Sequence[Side]) -> list[Usage]:
-    return [usage for side in sides for usage in side.usage]

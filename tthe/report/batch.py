@@ -1,6 +1,7 @@
 """One batch in full: its candidates, what each answered, and what the judge made of it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
@@ -18,6 +19,7 @@ from tthe.util.values import as_text, head_and_tail
 
 SEED = "seed"
 GOLD_CHARACTERS = 2000
+FILE_HEADING = re.compile(r"(---|\+\+\+) [0-9a-f]{12}(/|$)")
 
 
 class Cell(Row):
@@ -69,7 +71,8 @@ class BatchDetail(Row):
 
 
 def changed_lines(diff: str, sign: str) -> list[str]:
-    return [line[1:] for line in diff.split("\n")[2:] if line.startswith(sign)]
+    lines = diff.split("\n")
+    return [line[1:] for line in lines if line.startswith(sign) and not FILE_HEADING.match(line)]
 
 
 def batch_detail(link: Link) -> BatchDetail:

@@ -1,35 +1,40 @@
-"""What may be concluded, in words. The page and the terminal both lead with it."""
+"""What may be concluded, in words that need no paper. The page and the terminal lead with it."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import Literal
 
+from tthe.comparison.advice import NEGLIGIBLE, Advice
+from tthe.comparison.estimate import Gain
+from tthe.report.cost import Spend
+from tthe.report.decision import Outlook
+from tthe.report.next_step import Step
+from tthe.report.notes import run_notes, worded
 from tthe.report.overview import Overview
-from tthe.report.summary import MEANINGS, summary_notes
-from tthe.scoring.diagnosis import RIGHT
+from tthe.report.subject import Subject
 from tthe.store.tables import Row
-from tthe.study.plan import EVOLVED, SEED
-from tthe.study.result import StudyResult
-from tthe.util.formatting import counted, percent
+from tthe.util.formatting import counted, money, points
 
-RUN_NOTES = 6
-AGAINST_SEED = {
-    "better": "Evolution did better than the seed harness",
-    "worse": "Evolution did worse than the seed harness",
-    "cannot tell yet": "We cannot tell yet whether evolution beats the seed harness",
+TASKS = {
+    "unseen": "that it had not learned from",
+    "prequential": "that it answered before learning from them",
+    "seen": "that it had already learned from",
 }
-AGAINST_CONTROL = {
-    "better": "It did better than repeated sampling at equal cost",
-    "worse": "It did worse than repeated sampling at equal cost",
-    "cannot tell yet": "We cannot tell yet whether it beats repeated sampling at equal cost",
+BY = {
+    "judge": "By the judge's estimate",
+    "ticks": "By your ticks and the judge",
+    "labels": "By your labels",
 }
 
 
 class Figure(Row):
     name: str
     value: str
+    unit: str = ""
     interval: str = ""
     meaning: str
-    kind: Literal["seed", "prequential", "transductive", "control", "plain"] = "plain"
+    kind: Literal["seed", "prequential", "control", "plain", "gain", "changes"] = "plain"
 
 
 class Conclusion(Row):
@@ -38,158 +43,161 @@ class Conclusion(Row):
     figures: list[Figure]
     notes: list[str]
     """What went wrong, is missing, or limits the figures."""
+    advice: Advice | None = None
+    gain: Gain | None = None
+    next: Step | None = None
 
 
-def run_conclusion(run: Overview) -> Conclusion:
-    notes = [*_progress(run), *summary_notes(run), *_limits(run)]
-    scores, gain = run.intervals.overall.scores, run.intervals.overall.gains["prequential"]
-    seed, evolved = scores["seed"], scores["prequential"]
-    if not (seed and evolved and gain):
-        return _without_scores(run, notes)
-    headline = (
-        f"On tasks that it had not yet seen, the evolving harness scored {percent(evolved.mean)}, "
-        f"against the seed's {percent(seed.mean)}."
-    )
-    difference = (
-        f"That is {100 * gain.mean:+.1f} points on {counted(gain.tasks, 'task')}, with a 90% "
-        f"interval of {100 * gain.low:+.1f} to {100 * gain.high:+.1f}"
-        + (", which includes zero." if gain.low <= 0 <= gain.high else ".")
-    )
-    if all(b.incoming == run.seed_harness for b in run.batches if b.scores["seed"] is not None):
-        headline = f"The seed harness scored {percent(seed.mean)}, and nothing has tested a gain."
-        difference = (
-            "Every scored batch started from the seed harness, so the prequential score is the "
-            "seed's own."
-        )
-    one_run = (
-        "One run gets no verdict, since runs vary. `tthe study` repeats it, and compares it with "
-        "repeated sampling at equal cost."
-    )
-    figures = [
-        Figure(
-            name=kind,
-            value=percent(found.mean),
-            interval=_interval(found.low, found.high),
-            meaning=MEANINGS[kind],
-            kind=kind,
-        )
-        for kind in ("seed", "prequential", "transductive")
-        if (found := scores[kind])
-    ]
+def run_conclusion(subject: Subject, run: Overview, quotes: bool = True) -> Conclusion:
+    """Without `quotes`, it holds nothing of a task, a label, an answer or this machine."""
+    found, interrupted = run.comparison, _interruption(subject, run)
+    is_tested = found.before != found.after and found.tasks > 0
+    sentences = list(_findings(run)) if is_tested else []
+    headline, step = interrupted or (_headline(run), _step(run))
+    if interrupted and is_tested:
+        sentences.insert(0, f"So far: {_headline(run)}")
     return Conclusion(
-        headline=headline, sentences=[difference, one_run], figures=figures, notes=notes
+        headline=headline,
+        sentences=sentences,
+        figures=[*(_compared(found) if is_tested else ()), _cost(run)],
+        notes=worded(run_notes(run), quotes),
+        advice=found.advice if is_tested and not interrupted else None,
+        gain=found.gain if is_tested else None,
+        next=step if quotes else Step(text=step.text),
     )
 
 
-def study_conclusion(study: StudyResult, runs: Iterable[Overview]) -> Conclusion:
-    arms = {arm.name: arm for arm in study.arms}
-    if study.verdict == study.control_verdict == "cannot tell yet":
-        headline = f"{AGAINST_SEED[study.verdict]}, or repeated sampling at equal cost."
-    elif study.verdict:
-        control = [AGAINST_CONTROL[study.control_verdict]] if study.control_verdict else []
-        headline = ". ".join([AGAINST_SEED[study.verdict], *control]) + "."
-    elif not study.finished:
-        headline = "The study has not finished, so there is no verdict yet."
-    elif arms[EVOLVED].score is None:
-        headline = "Without labels, nothing here measures accuracy."
+def cost_figure(spend: Spend, meaning: str) -> Figure:
+    name = "What did it cost?"
+    if spend.dollars is None:
+        return Figure(name=name, value=f"{spend.tokens:,}", unit="tokens", meaning=meaning)
+    return Figure(
+        name=name, value=money(spend.dollars), meaning=f"{spend.tokens:,} tokens. {meaning}"
+    )
+
+
+def _cost(run: Overview) -> Figure:
+    spend, seed = run.paid.total if run.paid else run.cost.evolution, run.cost.seed.tokens
+    meaning = "All that was paid" if run.paid else "What its batches used"
+    if 0 < seed < spend.tokens and len(run.batches) == run.planned_batches:
+        meaning += f": {spend.tokens / seed:,.1f} times the original's tokens on these tasks"
+    return cost_figure(spend, f"{meaning}.")
+
+
+def _interruption(subject: Subject, run: Overview) -> tuple[str, Step] | None:
+    """A live stream nearly always has a batch under way, which is no interruption."""
+    done = sum(not batch.stale for batch in run.batches)
+    if done == run.planned_batches > 0 or (run.live and done and not run.stop):
+        return None
+    where = f"after {done:,} of {counted(run.planned_batches, 'batch')}"
+    headline, text, more = (
+        f"The run is unfinished, {where}.",
+        "Resume it, unless it is running.",
+        [],
+    )
+    if run.stop and run.stop.by_budget:
+        setting = "dollars" if re.search(r"budget\.dollars", run.stop.message) else "tokens"
+        limit = getattr(subject.experiment.budget, setting) or 0
+        needed = round(limit * max(2, (run.planned_batches + 1) / max(1, done)), 2)
+        more = ["--set", f"budget.{setting}={needed if setting == 'dollars' else int(needed)}"]
+        headline, text = f"The budget ran out {where}.", f"Raise `budget.{setting}` and resume."
+    elif run.stop:
+        headline, text = (
+            f"The run stopped {where}.",
+            "Fix the cause that is named here, and resume.",
+        )
+    text += " Nothing is paid for twice."
+    step = Step.of(text, "run", *subject.wanted, *more) if subject.settings else Step(text=text)
+    return headline, step
+
+
+def _headline(run: Overview) -> str:
+    found, proposals = run.comparison, sum(run.proposals.values())
+    by, gain = BY[found.gain.source], found.gain
+    if _all_failed(run):
+        return f"No edit could be tried: {counted(proposals, 'proposal')}, and none was valid."
+    if found.before == found.after:
+        if run.decisions and any(batch.committed != found.before for batch in run.batches):
+            return "The run was rolled back to the original harness."
+        why = "no edit beat it" if proposals else "the judge found too little to fix"
+        return f"The harness has not changed: {why}."
+    if found.basis == "seen" or not found.tasks:
+        return "The harness has changed, and no new task has tested it yet."
+    if found.advice == "ship":
+        return (
+            f"{by}, the evolved harness is {'better' if gain.low > 0 else 'as good, and cheaper'}."
+        )
+    if found.advice == "keep":
+        return f"{by}, the evolved harness is {'worse' if found.is_worse else 'no better'}."
+    if abs(gain.estimate) > NEGLIGIBLE:
+        side = "better" if gain.estimate > 0 else "worse"
+        return f"{by}, the evolved harness looks {side}, but that is not yet certain."
+    return "It is too early to say whether the evolved harness is better."
+
+
+def _all_failed(run: Overview) -> bool:
+    unusable = run.proposals.get("failed", 0) + run.proposals.get("out", 0)
+    return 0 < unusable == sum(run.proposals.values())
+
+
+def _step(run: Overview) -> Step:
+    if not _all_failed(run):
+        return run.comparison.next
+    text = "Fix the cause that is named here, or take a stronger proposer, and run it under a new"
+    return Step(text=f"{text} `name`. `tthe doctor` checks the set-up.")
+
+
+def _findings(run: Overview) -> Iterator[str]:
+    found = run.comparison
+    tasks = f"{counted(found.tasks, 'task')} {TASKS[found.basis]}"
+    if found.scores:
+        yield (
+            f"On {tasks}, it scored {found.scores.after:.0%}, and the original "
+            f"{found.scores.before:.0%}."
+        )
     else:
-        headline = (
-            f"Evolution scored {percent(arms[EVOLVED].score)}, against the seed's "
-            f"{percent(arms[SEED].score)}. One run gives no verdict."
-        )
-    controls = [arm for arm in study.arms if arm.kind == "control"]
-    rival = arms[study.control] if study.control else next(iter(controls), None)
-    figures = [
-        Figure(
-            name=arm.name,
-            value=percent(arm.score),
-            interval=_interval(arm.low, arm.high),
-            meaning=arm.description,
-            kind=kind,
-        )
-        for arm, kind in ((arms[SEED], "seed"), (arms[EVOLVED], "prequential"), (rival, "control"))
-        if arm and arm.score is not None
-    ]
-    troubles = [
-        f"{run.experiment}: {note}"
-        for run in runs
-        if run.experiment != study.study
-        for note in (*_progress(run), *summary_notes(run))
-    ]
-    if len(troubles) > RUN_NOTES:
-        troubles[RUN_NOTES:] = [f"{len(troubles) - RUN_NOTES} more notes are with their runs."]
-    return Conclusion(
-        headline=headline, sentences=study.summary, figures=figures, notes=study.notes + troubles
-    )
-
-
-def _interval(low: float | None, high: float | None) -> str:
-    return f"{percent(low)} to {percent(high)}"
-
-
-def _without_scores(run: Overview, notes: list[str]) -> Conclusion:
-    current = [batch for batch in run.batches if not batch.stale]
-    if not current:
-        headline = "No batch has a current commit yet, so there is nothing to conclude."
-        return Conclusion(headline=headline, sentences=[], figures=[], notes=notes)
-    changed = sum(batch.incoming != batch.committed for batch in current)
-    why = (
-        "Nothing is scored yet"
-        if len(run.unscored) == len(current)
-        else "No task has a usable label"
-    )
-    counts = {
-        "edits kept": (len(run.policies), "between the seed and the final harness"),
-        "rulings": (run.disputes, "on tasks where the candidates' outcomes differed"),
-        "tokens": (run.cost.evolution.tokens, "for solver, signals, proposers and judge"),
-    }
-    return Conclusion(
-        headline=f"The harness changed in {changed} of {counted(len(current), 'batch')}. "
-        "Whether it got better is not measured.",
-        sentences=[
-            f"{why}, so this claims no accuracy. It shows what changed, the judge's evidence and "
-            "the cost. A judge's belief is an opinion, and can be wrong.",
-            "Once there are labels, `tthe score` grades the recorded answers.",
-        ],
-        figures=[Figure(name=k, value=f"{n:,}", meaning=text) for k, (n, text) in counts.items()],
-        notes=notes,
-    )
-
-
-def _progress(run: Overview) -> Iterator[str]:
-    stale = [batch.batch for batch in run.batches if batch.stale]
-    if len(run.batches) < run.planned_batches:
         yield (
-            f"The run has not finished: it has committed {len(run.batches)} of "
-            f"{counted(run.planned_batches, 'batch')}."
+            f"Both harnesses answered {tasks}. The judge, a model, compared their answers without "
+            "knowing whose they were. Its estimate is an opinion, not a measured accuracy."
         )
-    if stale:
-        which = (
-            f"Batch {stale[0]} is" if len(stale) == 1 else f"Batches {stale[0]} to {stale[-1]} are"
-        )
-        yield (
-            f"{which} stale, having grown from a harness that was since replaced, and so left out "
-            "of every score. `tthe run` redoes stale batches."
-        )
-    if run.unscored:
-        waiting = counted(len(run.unscored), "batch")
-        yield f"Not scored yet: {waiting}, from batch {run.unscored[0]}."
+    yield found.reason
+    if found.basis == "prequential":
+        yield "Earlier forms of it gave some of these answers, so its last changes are less tested."
 
 
-def _limits(run: Overview) -> Iterator[str]:
-    tasks = sum(batch.tasks for batch in run.batches if not batch.stale)
-    failed = sum(batch.proposals.get("failed", 0) for batch in run.batches)
-    if 0 < run.scored_tasks < tasks:
-        yield f"Scores cover {run.scored_tasks:,} of the {tasks:,} tasks."
-    if failed:
-        proposals = sum(sum(batch.proposals.values()) for batch in run.batches)
-        yield f"The proposer failed to submit in {failed} of {counted(proposals, 'proposal')}."
-    if rollbacks := sum(decision.kind == "rollback" for decision in run.decisions):
-        yield f"After {counted(rollbacks, 'rollback')}, {run.in_service[:12]} is in service."
-    if run.graded:
-        yield (
-            "Scores are graded: each figure is a mean of marks from 0 to 1, not a share of tasks "
-            f"solved. The diagnosis counts an answer as right from {RIGHT} up."
-        )
-    if run.replayed:
-        yield "The model's replies were replayed from a recording."
+def _compared(found: Outlook) -> Iterator[Figure]:
+    gain, votes = found.gain, Counter(change.preferred for change in found.changed)
+    meaning = {
+        "judge": "The judge's estimate. The interval allows for its errors.",
+        "ticks": f"The judge's estimate, corrected by {counted(found.ticks, 'tick')}.",
+        "labels": "Measured against your labels.",
+    }[gain.source]
+    if found.judged:
+        meaning += f" The judge alone says {points(found.judged.estimate)}."
+    yield Figure(
+        name="Did it help?",
+        value=points(gain.estimate),
+        unit="points",
+        interval=f"{points(gain.low)} to {points(gain.high)}",
+        meaning=meaning,
+        kind="gain",
+    )
+    meaning = f"The judge has not ruled on {found.unruled:,}." * bool(found.unruled)
+    if len(found.changed) > found.unruled:
+        new, old = votes["after"], votes["before"]
+        meaning = f"The judge prefers the new on {new:,}, and the old on {old:,}. {meaning}".strip()
+    yield Figure(
+        name="What changed?",
+        value=f"{len(found.changed):,}",
+        unit=f"of {counted(found.tasks, 'answer')}",
+        meaning=meaning,
+        kind="changes",
+    )
+    tokens, calls, cost = found.tokens_per_answer, found.calls_per_answer, found.dollars_per_answer
+    dollars = f" {money(cost.before)} → {money(cost.after)}." if cost else ""
+    yield Figure(
+        name="What does an answer take?",
+        value=f"{tokens.before:,.0f} → {tokens.after:,.0f}",
+        unit="tokens",
+        meaning=f"Before and after. {calls.before:.1f} → {calls.after:.1f} model calls.{dollars}",
+    )

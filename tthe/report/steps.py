@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from tthe.errors import CheckFailed
 from tthe.harness.trace import content_text
-from tthe.report.batch import BatchDetail
 from tthe.store.files import Blobs
 from tthe.store.store import Store
 from tthe.util.values import Json, as_text, head_and_tail
@@ -25,13 +24,7 @@ class Texts:
         self.records: dict[str, Json] = {}
         self.problems: list[str] = []
 
-    def add_batch(self, store: Store, batch: BatchDetail) -> None:
-        verdict, check = batch.verdict, batch.verdict.recheck
-        traces = [cell.trace for task in batch.tasks for cell in task.cells.values()]
-        traces += [solve.trace for solve in check.solves] if check else []
-        rulings = verdict.rulings + (check.rulings if check else [])
-        talks = [verdict.transcript, *(row.transcript for row in batch.candidates)]
-        talks += [key for ruling in rulings for key in ruling.transcripts]
+    def add(self, store: Store, traces: Iterable[str], talks: Iterable[str | None]) -> None:
         for blobs, keys in ((store.traces, traces), (store.transcripts, talks)):
             for key in dict.fromkeys(filter(None, keys)):
                 self.records[key] = self._record(blobs, key)
@@ -77,7 +70,8 @@ def _call_parts(event: Json) -> Parts:
     yield "system", event["system"]
     yield "tools", ", ".join(tool["name"] for tool in event["tools"])
     yield from ((item["role"], content_text(item["content"])) for item in event["messages"])
-    yield "reply", content_text(event["reply"])
+    yield from _content_parts("reply", event["reply"])
+    yield "not sent", ", ".join(event.get("dropped", ()))
     if event["stop"] not in ("end", "tool_use"):
         yield "stopped", f"{event['stop']} {event.get('detail', '')}"
 
@@ -98,10 +92,25 @@ def _value(value: Json) -> str:
 def _conversation_steps(talk: Json) -> Iterator[tuple[str, str, Parts]]:
     yield "log", "Instructions", [("system", talk["system"]), ("tools", ", ".join(talk["tools"]))]
     for message in talk["messages"]:
-        own = message["role"] == "assistant"
-        text = content_text(message["content"])
-        yield (
-            ("model", "The agent", [("reply", text)])
-            if own
-            else ("tool", "To the agent", [("text", text)])
-        )
+        if message["role"] == "assistant":
+            yield "model", "The agent", _content_parts("reply", message["content"])
+        else:
+            yield "tool", "To the agent", [("text", content_text(message["content"]))]
+
+
+def _content_parts(label: str, content: Json) -> Parts:
+    """Each argument of a tool call is a part of its own, so that code reads as code."""
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        if block["type"] == "tool_use":
+            yield "calls", block["name"]
+            yield from _argument_parts(block["input"])
+        else:
+            yield label, content_text([block])
+
+
+def _argument_parts(arguments: Json) -> Parts:
+    for name, value in arguments.items() if isinstance(arguments, dict) else [("", arguments)]:
+        if isinstance(value, dict) and value:
+            yield from ((key, as_text(inner)) for key, inner in value.items())
+        else:
+            yield name, as_text(value)

@@ -1,7 +1,5 @@
 """The scores of a run or a study, as tables for the terminal."""
 
-from collections import Counter
-
 from tthe.scoring.summary import Summary
 from tthe.study.result import StudyResult
 from tthe.util.formatting import columns, percent
@@ -32,31 +30,13 @@ def summary_text(summary: Summary) -> str:
     )
     rows = [[kind, percent(summary.scores[kind]), MEANINGS[kind]] for kind in kinds]
     scores = columns(["score", f"on {summary.scored_tasks} tasks", ""], rows)
-    tokens = ", ".join(f"{role} {count:,}" for role, count in summary.tokens.items())
     return "\n\n".join(
         [
             batches,
             scores if kinds else "No scores: no committed batch was scored against usable labels.",
-            f"Tokens: {tokens or 'none'}\nCommitted harness: {summary.harness}",
+            f"Committed harness: {summary.harness}",
         ]
     )
-
-
-def summary_notes(summary: Summary) -> list[str]:
-    notes = list(summary.caveats)
-    states = sum((Counter(batch.proposals) for batch in summary.batches), Counter[str]())
-    if states and not states["valid"]:
-        why = sum((Counter(batch.setbacks) for batch in summary.batches), Counter[str]())
-        why += {"unchanged": states["unchanged"]}
-        reasons = ", ".join(f"{count} {reason}" for reason, count in why.most_common())
-        notes.append(f"No proposal was valid ({reasons}), so the harness did not change.")
-    if failed := [str(batch.batch) for batch in summary.batches if batch.judge_failed]:
-        notes.append(f"The judge failed on batch {', '.join(failed)}, where the incumbent stayed.")
-    if summary.broken_gold:
-        broken = [f"{task} ({why})" for task, why in summary.broken_gold.items()]
-        more = f" and {len(broken) - 10} more" * (len(broken) > 10)
-        notes.append(f"Left out of every score for broken gold: {', '.join(broken[:10])}{more}.")
-    return notes
 
 
 def study_text(result: StudyResult) -> str:

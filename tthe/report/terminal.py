@@ -10,14 +10,15 @@ from tthe.harness.stored import get_harness
 from tthe.home import Home
 from tthe.report import text
 from tthe.report.batch import batch_detail, task_details
-from tthe.report.conclusion import run_conclusion, study_conclusion
+from tthe.report.conclusion import run_conclusion
 from tthe.report.lineage import find_edit, find_harness, find_link
+from tthe.report.next_step import Step
 from tthe.report.overview import read_run
-from tthe.report.subject import Subject
-from tthe.report.summary import study_text, summary_notes, summary_text
+from tthe.report.study import study_conclusion, study_paid
+from tthe.report.subject import Subject, command_words, run_subject
+from tthe.report.summary import study_text, summary_text
 from tthe.runs.history import Link, history, links
 from tthe.runs.tables import BATCH_TASKS
-from tthe.store.store import Store
 from tthe.study.result import study_result
 from tthe.util.formatting import columns, percent
 from tthe.util.values import Json
@@ -34,29 +35,44 @@ def _chain(subject: Subject) -> list[Link]:
 
 
 def show_study(subject: Subject) -> View:
-    study = study_result(subject.store, subject.name)
-    conclusion = study_conclusion(study, (read_run(subject.store, n)[0] for n in subject.runs))
+    study, paid = study_result(subject.store, subject.name), study_paid(subject)
+    runs = [read_run(subject.narrowed(name)) for name in subject.runs]
+    conclusion = study_conclusion(study, runs, paid)
     notes = [note for note in conclusion.notes if note not in study.notes]
-    runs = f"To see one run, add --run and one of {', '.join(subject.runs)}."
-    document = {**study.model_dump(), "runs": subject.runs, "conclusion": conclusion.model_dump()}
-    return document, _joined(conclusion.headline, study_text(study), *notes, runs)
+    hint = f"To see one run, add --run and one of {', '.join(subject.runs)}."
+    own = {"runs": subject.runs, "paid": paid and paid.model_dump()}
+    document = {**study.model_dump(), **own, "conclusion": conclusion.model_dump()}
+    parts = [
+        study_text(study),
+        text.spends([*paid.roles, paid.total], "paid") if paid else "",
+        *notes,
+    ]
+    return document, _joined(conclusion.headline, *parts, hint)
 
 
 def show_run(subject: Subject) -> View:
-    run, _ = read_run(subject.store, subject.name, subject.settings)
-    conclusion = run_conclusion(run)
-    lead = text.wrapped(" ".join([conclusion.headline, *conclusion.sentences]))
-    notes = [text.wrapped(note, "! ") for note in conclusion.notes]
+    run = read_run(subject)
+    conclusion = run_conclusion(subject, run)
     parts = [summary_text(run), *text.run_sections(run)] if run.batches else []
     document = {**run.model_dump(), "conclusion": conclusion.model_dump()}
-    return document, _joined(lead, "\n".join(notes), *parts)
+    return document, _joined(text.decision(conclusion), text.notes(conclusion), *parts)
 
 
-def after_run(home: Home, experiment: Experiment, wanted: str) -> View:
-    """What `run` ends with. `wanted` is how the user named the experiment."""
-    run, _ = read_run(Store(home.store), experiment.name, experiment)
-    notes = summary_notes(run)
-    return {**run.model_dump(), "notes": notes}, _joined(summary_text(run), *notes)
+def after_run(
+    home: Home, experiment: Experiment, wanted: str, overrides: Sequence[str] = ()
+) -> View:
+    """What `run` ends with. `wanted` and `overrides` are how the user named the experiment."""
+    subject = run_subject(home, experiment, command_words(wanted, overrides))
+    run = read_run(subject)
+    conclusion = run_conclusion(subject, run)
+    document = {
+        **run.model_dump(),
+        "notes": conclusion.notes,
+        "conclusion": conclusion.model_dump(),
+    }
+    report = Step.of("To see every changed answer:", "report", *subject.wanted)
+    parts = [summary_text(run), text.cost(run), text.notes(conclusion), text.decision(conclusion)]
+    return document, f"{_joined(*parts)}\n{report}"
 
 
 def show_batch(subject: Subject, number: int) -> View:

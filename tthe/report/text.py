@@ -4,12 +4,13 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from tthe.report.batch import BatchDetail, CandidateDetail, Cell, TaskDetail
-from tthe.report.cost import Cost
+from tthe.report.conclusion import Conclusion
+from tthe.report.cost import Spend
 from tthe.report.overview import Overview
 from tthe.runs.history import Link
 from tthe.runs.rows import Ruling
 from tthe.scoring.diagnosis import Diagnosis
-from tthe.util.formatting import columns, percent
+from tthe.util.formatting import columns, money, percent
 
 WIDTH = 100
 UNSOLVED_SHOWN = 20
@@ -27,6 +28,21 @@ def checks(what: str, rows: Sequence[tuple[str, bool | None, str]]) -> str:
     return columns([what, "result", "detail"], cells) if rows else ""
 
 
+def decision(conclusion: Conclusion) -> str:
+    lines = [wrapped(" ".join([conclusion.headline, *conclusion.sentences]))]
+    for figure in conclusion.figures:
+        value = f"{figure.value} {figure.unit}".strip()
+        interval = f" (90% interval {figure.interval})" * bool(figure.interval)
+        lines.append(wrapped(f"{figure.name} {value}{interval}. {figure.meaning}", "- "))
+    advice = f"Advice: {conclusion.advice}. " * bool(conclusion.advice)
+    return "\n".join([*lines, f"{advice}{conclusion.next or ''}"])
+
+
+def notes(conclusion: Conclusion) -> str:
+    """Not wrapped, so that a server's words can be searched for."""
+    return "\n".join(f"! {note}" for note in conclusion.notes)
+
+
 def run_sections(run: Overview) -> Iterator[str]:
     yield "\n".join(
         [f"Edits in the final harness, in their proposers' words:{' none' * (not run.policies)}"]
@@ -40,7 +56,7 @@ def run_sections(run: Overview) -> Iterator[str]:
     elif run.signal_counts:
         rows = [[s.name, s.passed, s.failed, s.unchecked] for s in run.signal_counts]
         yield columns(["signal", "passed", "failed", "unchecked"], rows)
-    yield _cost(run.cost)
+    yield cost(run)
 
 
 def _diagnosis(found: Diagnosis) -> Iterator[str]:
@@ -69,17 +85,24 @@ def _diagnosis(found: Diagnosis) -> Iterator[str]:
     )
 
 
-def _cost(cost: Cost) -> str:
-    spends = [*cost.roles, cost.evolution, cost.seed, *[cost.stale] * bool(cost.stale.calls)]
+def cost(run: Overview) -> str:
+    used, paid = run.cost, run.paid
+    if paid and paid.total.tokens >= used.evolution.tokens:
+        return spends([*paid.roles, paid.total], "paid")
+    rows = [*used.roles, used.evolution, *[used.stale] * bool(used.stale.calls)]
+    return spends([*rows, *([paid.total] if paid else [])], "used")
+
+
+def spends(rows: Sequence[Spend], heading: str) -> str:
     return columns(
-        ["cost", "calls", "input", "cached", "output", "tokens", "dollars"],
+        [heading, "calls", "input", "cached", "output", "tokens", "dollars"],
         (
             [
                 s.name,
                 *(f"{n:,}" for n in (s.calls, s.input, s.cached, s.output, s.tokens)),
-                "-" if s.dollars is None else f"{s.dollars:,.2f}",
+                money(s.dollars),
             ]
-            for s in spends
+            for s in rows
         ),
     )
 

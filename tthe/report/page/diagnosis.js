@@ -1,16 +1,16 @@
 // Regret and coverage, signals, and cost.
 
-const ROLES = { solver: "the harnesses' own calls", signal: "round trips", proposer: "edits to the harness", judge: "rulings and verdicts" };
+const ROLES = { solver: "the harnesses' own calls", signal: "round trips", proposer: "edits to the harness", judge: "reviews and rulings", grader: "scoring against labels" };
 
 function regretSection(run) {
   const found = run.diagnosis;
   if (!found) return about("Regret and coverage need scores, and there are none.");
-  const unsolved = row(), batchOf = new Map(run.index.map(([number, id]) => [id, number]));
-  const more = paged(unsolved, found.unsolved, (id) => button(id, () => openTrace(run, batchOf.get(id), id)), 40);
+  const unsolved = row(), ids = found.unsolved ?? [], batchOf = new Map(run.index?.map(([number, id]) => [id, number]));
+  const more = paged(unsolved, ids, (id) => traceLink(id, batchOf.get(id), id, null, { class: "button" }), 40);
   const figures = (item) => [...[item.committed, item.oracle_final, item.oracle_rounds, item.oracle_tasks].map(percent), (100 * item.regret).toFixed(1)];
   return [
     about(`Selection regret is ${(100 * found.regret).toFixed(1)} points: what choosing each batch's best candidate, with gold in hand, would have added. `,
-      found.unsolved.length ? `No candidate solved ${whole(found.unsolved.length)} of the ${counted(found.tasks, "task")}, and no judge could have helped there.` : "Every task was solved by some candidate."),
+      ids.length > 0 && `No candidate solved ${whole(ids.length)} of the ${counted(found.tasks, "task")}, and no judge could have helped there.`),
     table("Oracles", ["Choice", "~Score on the batch that made the choice"], [
       ["The judge's commit", meter(found.committed, "transductive")],
       ["Best of the final candidates", meter(found.oracle_final, "seed")],
@@ -19,7 +19,7 @@ function regretSection(run) {
     ]),
     folded("Per batch", () => table("Regret per batch", ["Batch", "#Committed", "#Best final", "#Best of any round", "#Coverage", "#Regret, points"],
       run.batches.filter((batch) => batch.diagnosis).map((batch) => [batch.batch, ...figures(batch.diagnosis)]), "tall")),
-    found.unsolved.length > 0 && [h("h3", {}, "Tasks that no candidate solved"), unsolved, more],
+    ids.length > 0 && [h("h3", {}, "Tasks that no candidate solved"), unsolved, more],
   ];
 }
 
@@ -55,17 +55,28 @@ function calibrationView(found) {
   ];
 }
 
-function costSection({ cost }) {
-  const priced = cost.evolution.dollars != null;
-  const cells = (spend, name, share) => [name, share, ...[spend.calls, spend.input, spend.cached, spend.output, spend.tokens].map(whole), ...(priced ? [`$${spend.dollars.toFixed(2)}`] : [])];
-  const role = (spend) => cells(spend, [h("strong", {}, spend.name), " ", h("span", { class: "muted" }, ROLES[spend.name])], meter(spend.tokens / (cost.evolution.tokens || 1)));
+function costSection({ cost, paid, study }) {
+  const all = study ? study.paid : paid;
+  const name = (spend) => [h("strong", {}, spend.name), " ", h("span", { class: "muted" }, ROLES[spend.name])];
+  function spendTable(title, roles, total, totalName, asides = []) {
+    const priced = roles.some((spend) => spend.dollars != null);
+    const cells = (spend, text, share) => [text, ...(priced ? [money(spend.dollars)] : []), whole(spend.tokens), share, ...[spend.calls, spend.input, spend.cached, spend.output].map(whole)];
+    return table(title, ["~Role", ...(priced ? ["#Dollars"] : []), "#Tokens", "Share of tokens", "#Calls", "#Input", "#Cached input", "#Output"], [
+      ...roles.filter((spend) => spend.calls).map((spend) => cells(spend, name(spend), meter(spend.tokens / (total.tokens || 1)))),
+      { kind: "total", cells: cells(total, totalName) },
+      ...asides.filter(([spend]) => spend.calls).map(([spend, text]) => ({ kind: "aside", cells: cells(spend, text) })),
+    ]);
+  }
+  const used = () => [
+    about("A reply counts once, whichever experiment paid for it."),
+    spendTable("Cost per role", cost.roles, cost.evolution, "All of evolution", [[cost.seed, "The original harness alone, to compare"], [cost.stale, "Spent besides, on stale batches"]]),
+  ];
   return [
-    about("A reply that several harnesses share counts once. Grading, and batches that have no commit yet, are not included.", !priced && prose(" Set `budget.prices` to see dollars.")),
-    table("Cost per role", ["~Role", "Share of tokens", "#Calls", "#Input", "#Cached input", "#Output", "#Tokens", ...(priced ? ["#Dollars"] : [])], [
-      ...cost.roles.map(role),
-      { kind: "total", cells: cells(cost.evolution, "All of evolution") },
-      { kind: "aside", cells: cells(cost.seed, "The seed harness alone, to compare") },
-      ...(cost.stale.calls ? [{ kind: "aside", cells: cells(cost.stale, "Spent besides, on stale batches") }] : []),
-    ]),
+    all ? [
+      about(`All that ${study ? "the whole study" : "this experiment"} has paid for, with unfinished batches, comparisons and grading. Replies that were already in the store cost nothing.`),
+      spendTable("Paid per role", all.roles, all.total, study ? "The whole study" : "All that was paid"),
+      folded(`What ${study ? "this run's" : "the"} committed batches used`, used),
+    ] : used(),
+    (all?.total ?? cost.evolution).dollars == null && h("p", { class: "muted small" }, prose("A model has no known price. Set its `prices` to see dollars.")),
   ];
 }

@@ -21,6 +21,7 @@ const points = (value) => `${value < 0 ? "−" : "+"}${Math.abs(100 * value).toF
 const whole = (value) => value.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const money = (dollars) => (dollars == null ? "–" : `$${dollars >= 0.1 || !dollars ? dollars.toFixed(2) : dollars.toPrecision(2)}`);
 const short = (hash) => h("code", {}, hash.slice(0, 12));
 const prose = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
 
@@ -30,7 +31,8 @@ const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text);
 const row = (...children) => h("div", { class: "row" }, children);
 const block = (text) => h("pre", { tabindex: 0 }, text);
 const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
-const link = (text, onclick) => button(text, onclick, { class: "link" });
+const searchable = (text) => text.normalize("NFKC").toLowerCase();
+const searchBox = (name, search) => h("input", { type: "search", dir: "auto", placeholder: name, "aria-label": name, oninput: (event) => search(event.target.value) });
 const terms = (pairs) => h("dl", {}, pairs.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]));
 const scrolling = (name, child, more = "") =>
   h("div", { class: `scroll ${more}`, tabindex: 0, role: "group", "aria-label": name }, child);
@@ -74,10 +76,11 @@ async function later(element, make) {
 }
 
 /** Appends `items` to `parent` a page at a time. Returns the button that asks for more. */
-function paged(parent, items, make, size) {
+function paged(parent, items, make, first, further = first) {
   let shown = 0;
   const more = button("", () => next());
   function next() {
+    const size = shown ? further : first;
     parent.append(...items.slice(shown, shown + size).map((item, i) => make(item, shown + i)));
     shown += size;
     more.textContent = `Show more (${whole(items.length - shown)} left)`;
@@ -87,9 +90,9 @@ function paged(parent, items, make, size) {
   return more;
 }
 
-function pagedList(items, make, size) {
+function pagedList(items, make, ...sizes) {
   const holder = h("div", {});
-  return [holder, paged(holder, items, make, size)];
+  return [holder, paged(holder, items, make, ...sizes)];
 }
 
 function choice(name, options, onchange, kind = null) {

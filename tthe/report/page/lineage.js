@@ -1,6 +1,7 @@
 // The chain of commits and decisions, and one batch's tree of candidates.
 
 const NODE = { width: 208, height: 70, across: 256, down: 82 };
+const DECISIONS = { approve: "Approval", rollback: "Rollback", edit: "Hand edit" };
 const STATES = { out: "bad", failed: "bad" };
 
 const stateTag = (batch, candidate) => (candidate.name === batch.verdict.winner
@@ -10,27 +11,28 @@ const batchWarnings = (batch) => [
   batch.verdict.failed && warning("The judge failed on this batch, so the incumbent stayed."),
 ];
 
-/** A picker of the batch, and what `view` makes of it. All such pickers move together. */
-function perBatch(run, view) {
+/** A picker of the batch, and what `view` makes of it. It starts at the last edit that was kept. */
+function perBatch(run, section, view) {
   const body = h("div", {}), last = run.batches.length - 1;
   const names = run.batches.map((batch) => [batch.batch, `${batch.batch}: ${batch.winner}${batch.stale ? " (stale)" : ""}`]);
-  const picker = choice("Batch", names, (value) => run.choose(Number(value)));
+  const picker = choice("Batch", names, (batch) => go({ section, batch }));
   const steps = [["← Previous", -1], ["Next →", 1]].map(([text, step]) =>
-    button(text, () => run.choose(Math.max(0, Math.min(last, Number(picker.select.value) + step)))));
-  run.watchers.push((number) => {
+    button(text, () => go({ section, batch: Math.max(0, Math.min(last, Number(picker.select.value) + step)) })));
+  follow(section, (place) => {
+    const number = run.batches[place.batch]?.batch ?? run.policies.at(-1)?.batch ?? 0;
     picker.select.value = number;
     steps.forEach((step, i) => step.setAttribute("aria-disabled", number === i * last));
-    later(body, async () => view(await run.batch(number)));
+    later(body, async () => view(await run.batch(number), place));
   });
   return [row(picker.element, steps), body];
 }
 
 function lineageSection(run) {
   const heading = h("h3", {}, "The candidates of a batch");
-  const pick = (number) => link(`Batch ${number}`, () => { run.choose(number); heading.scrollIntoView(); });
+  const pick = (batch) => button(`Batch ${batch}`, () => { go({ section: "lineage", batch }); heading.scrollIntoView(); }, { class: "link" });
   const decided = (after) => run.decisions.filter((decision) => Math.min(decision.after, run.batches.length) === after).map((decision) => ({
     kind: "decision",
-    cells: [decision.kind === "approve" ? "Approval" : "Rollback", short(decision.harness), "by a person",
+    cells: [DECISIONS[decision.kind], short(decision.harness), decision.by === "judge" ? "by the judge" : "by a person",
       ["In place of ", short(decision.replaces), `, at ${decision.time}. ${decision.note}`]],
   }));
   const committed = (batch) => [
@@ -43,11 +45,11 @@ function lineageSection(run) {
     about("From the seed, ", short(run.seed_harness), ", to the harness in service, ", short(run.in_service), `, over ${run.batches.length === 1 ? "1 batch" : `${whole(run.batches.length)} batches`}.`,
       run.waiting && [" A newer one, ", short(run.waiting), ", waits for approval."]),
     table("Commits and decisions", ["Event", "Harness", "Proposals", "~Why"], events, "tall"),
-    heading, perBatch(run, (batch) => treeView(run, batch)),
+    heading, perBatch(run, "lineage", (batch, place) => treeView(run, batch, place.candidate)),
   ];
 }
 
-function treeView(run, batch) {
+function treeView(run, batch, name) {
   const detail = h("div", { class: "panel" }), winners = new Set();
   for (let at = findCandidate(batch, batch.verdict.winner); at; at = findCandidate(batch, at.parent)) winners.add(at.name);
   const branches = Math.max(1, ...batch.candidates.map((candidate) => candidate.branch));
@@ -68,12 +70,18 @@ function treeView(run, batch) {
     nodes.forEach((node, i) => node.setAttribute("aria-pressed", batch.candidates[i] === chosen));
     put(detail, candidateView(run, batch, chosen));
   }
+  function choose(chosen) {
+    // The address changes, and the tree stays as it is, so that it keeps the focus.
+    asked.lineage = { batch: `${batch.batch}`, candidate: chosen.name };
+    go({ section: "lineage", ...asked.lineage });
+    select(chosen);
+  }
   const nodes = batch.candidates.map((candidate) => {
     const [left, top] = place(candidate), style = { left: `${left}px`, top: `${top}px`, width: `${NODE.width}px`, height: `${NODE.height}px` };
     const kind = `node ${candidate.state} ${candidate.name === batch.verdict.winner ? "won" : ""}`;
-    return button(nodeLines(batch, candidate), () => select(candidate), { class: kind, style });
+    return button(nodeLines(batch, candidate), () => choose(candidate), { class: kind, style });
   });
-  select(findCandidate(batch, batch.verdict.winner));
+  select(findCandidate(batch, name) ?? findCandidate(batch, batch.verdict.winner));
   const tree = h("div", { class: "tree", style: { width: `${size.width}px`, height: `${size.height}px` } }, svg("svg", { ...size, "aria-hidden": true }, edges), nodes);
   return [batchWarnings(batch), h("div", { class: "scroll" }, tree), detail];
 }
@@ -96,7 +104,7 @@ function candidateView(run, batch, candidate) {
     !candidate.reason && failures.map((gate) => h("p", { class: "muted small" }, `${gate.name}: ${gate.detail}`)),
     foldedDiff(candidate, true),
     candidate.harness && folded("Source", () => block(batch.sources[candidate.harness])),
-    row(candidate.transcript && recordLink(run, batch.batch, candidate.transcript, "The proposer's conversation"),
-      candidate.prompted_by != null && link(`The trace that prompted it (task ${candidate.prompted_by})`, () => openTrace(run, batch.batch, candidate.prompted_by, candidate.parent))),
+    row(candidate.transcript && recordLink(run.place(batch.batch), candidate.transcript, "The proposer's conversation"),
+      candidate.prompted_by != null && traceLink(`The trace that prompted it (task ${candidate.prompted_by})`, batch.batch, candidate.prompted_by, candidate.parent)),
   ];
 }

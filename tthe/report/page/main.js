@@ -1,45 +1,72 @@
-// Puts the sections on the page.
+// Puts the sections on the page, and shows what the address asks for.
 
 const SECTIONS = {
-  scores: scoresSection, policies: policiesSection, lineage: lineageSection, matrix: matrixSection,
-  regret: regretSection, signals: signalsSection, cost: costSection, traces: tracesSection,
+  changes: changesSection, policies: policiesSection, casebook: casebookSection, cost: costSection,
+  scores: scoresSection, arms: runArms, lineage: lineageSection, matrix: matrixSection,
+  regret: regretSection, signals: signalsSection, traces: tracesSection,
 };
+const VIEWS = { change: changeView, ticks: ticksView, trace: traceView, record: recordView };
 
 const bodyOf = (id) => document.querySelector(`#${id} > .body`);
+const dialog = document.getElementById("viewer"), lead = h("div", {});
+const { runs, study } = await unpack("report");
+const runPicker = choice("Run", runs.map((name) => [name, name]), (run) => go({ section: "run", run }));
+let shown = { name: null, run: null };
 
-async function showRun(number, study) {
+async function openRun(number) {
   const run = {
-    ...(await unpack(`run-${number}`)),
+    ...(await unpack(`run-${number}`)), study,
+    place: (batch) => `${number}-${batch}`,
     batch: (batch) => unpack(`batch-${number}-${batch}`),
-    texts: (batch) => unpack(`texts-${number}-${batch}`),
-    watchers: [],
-    choose: (batch) => run.watchers.forEach((watch) => watch(batch)),
+    changes: () => unpack(`changes-${number}`),
+    cases: () => unpack(`cases-${number}`),
   };
-  const sections = study ? SECTIONS : { ...SECTIONS, arms: runArms };
-  for (const [id, make] of Object.entries(sections)) {
-    later(bodyOf(id), () => (run.batches.length ? make(run) : about("No batch is committed yet.")));
+  for (const [id, make] of Object.entries(SECTIONS)) {
+    const isEmpty = !run.batches.length && id !== "cost";
+    if (bodyOf(id) && !(study && id === "arms")) later(bodyOf(id), () => (isEmpty ? about("No batch is committed yet.") : make(run)));
   }
-  run.choose(run.policies.at(-1)?.batch ?? 0);
-  return [
-    h("p", { class: "setup" }, run.setup.map((item) => h("span", {}, item))), h("p", { class: "lead" }, run.conclusion.headline),
-    run.conclusion.notes.length > 0 && h("ul", { class: "notes" }, run.conclusion.notes.map((note) => h("li", {}, prose(note)))),
-  ];
+  const { headline, sentences, notes } = run.conclusion;
+  put(lead, h("p", { class: "lead" }, h("strong", {}, headline), " ", sentences.join(" ")),
+    notes.length > 0 && h("ul", { class: "notes" }, notes.map((note) => h("li", {}, prose(note)))));
+  return run;
 }
 
-async function start() {
-  const { runs, study } = await unpack("report"), lead = h("div", {});
-  if (!study) return showRun(0, null);
-  const show = (number) => later(lead, () => showRun(number, study));
-  put(bodyOf("arms"), studyArms(study));
-  put(bodyOf("run"), about("Everything below is about the run chosen here."), row(choice("Run", runs.map((name, i) => [i, name]), show).element), lead);
-  return show(0);
+async function route() {
+  const place = here(), name = runs.includes(place.run) ? place.run : shown.name ?? runs[0];
+  tellSection(place);
+  if (name !== shown.name) shown = { name, run: openRun(runs.indexOf(name)) };
+  if (study) chosenRun = runPicker.select.value = name;
+  if (place.section) history.replaceState(history.state ?? {}, "", address(place));
+  showView(await shown.run, here());
 }
 
+function showView(run, place) {
+  const make = Object.hasOwn(VIEWS, place.view ?? "") && run.index && VIEWS[place.view];
+  if (!make) return dialog.close();
+  const title = h("h2", { id: "viewer-title" }), tools = h("div", { class: "tools" }), body = h("div", { class: "view" });
+  put(dialog, h("div", { class: "title" }, button("← Back", back), title, tools), body);
+  if (dialog.open) dialog.querySelector("button").focus();
+  else dialog.showModal();
+  later(body, () => make(run, place, { title, tools }));
+}
+
+dialog.addEventListener("cancel", (event) => { event.preventDefault(); back(); });
+dialog.addEventListener("click", (event) => event.target === dialog && back());
+// An entry with no state is new: its address was typed, pasted or linked to.
+addEventListener("popstate", async ({ state }) => {
+  await route();
+  if (!state && here().section) scrollToSection(here().section);
+});
 document.getElementById("theme").addEventListener("click", () => {
   const { dataset } = document.documentElement;
   const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = dark ? "light" : "dark";
 });
 
-await start();
+if (study) {
+  put(bodyOf("arms"), studyArms(study, (await unpack("run-0")).tasks));
+  put(bodyOf("run"), about("Everything below is about the run chosen here."), row(runPicker.element), lead);
+}
+await route();
+await scrollToSection(here().section);
 document.body.dataset.ready = true;

@@ -1,19 +1,26 @@
 // Scores per batch, and each arm's score against its tokens.
 
 const KINDS = ["seed", "prequential", "transductive"];
+const MEANINGS = {
+  seed: "The original harness, on every batch.",
+  prequential: "Each batch's incoming harness, which had not seen it. That of the first batch is the seed.",
+  transductive: "The harness committed on each batch, which was chosen on that batch: the paper's figure.",
+};
 const NO_SCORES = "There are no scores, so nothing here measures accuracy.";
 
 const bounded = (found) => (found ? `${percent(found.mean)} (${percent(found.low)} to ${percent(found.high)})` : "–");
 const gained = (found) => (found ? `${points(found.mean)} (${points(found.low)} to ${points(found.high)})` : "–");
 
 function scoresSection(run) {
-  if (!run.scored_tasks) return about(NO_SCORES);
+  if (!run.scored_tasks) return about(`${run.method} ${NO_SCORES}`);
   const { batches, overall } = run.intervals;
   const cells = (name, { scores, gains }) =>
     [name, scores.seed?.tasks ?? 0, ...[...KINDS, "adjudicated"].map((kind) => bounded(scores[kind])), gained(gains.prequential)];
   return [
-    about("Bars are 90% intervals. Each batch has other tasks, so compare within a batch. Only the prequential score tests the harness on new tasks: the transductive one was chosen on the batch that scores it."),
-    legend(KINDS),
+    about(run.method, " One run cannot show how much runs vary: ", prose("`tthe study` repeats it.")),
+    run.feedback > 0 && warning(`This run had a person's feedback on ${counted(run.feedback, "task")}, so its scores are not those of evolution without labels.`),
+    h("div", { class: "figures" }, KINDS.map((kind) => h("div", { class: `figure ${kind}` }, h("div", { class: "name" }, kind), h("div", { class: "value" }, percent(overall.scores[kind]?.mean)), h("div", { class: "meaning" }, MEANINGS[kind])))),
+    h("p", { class: "about small" }, "Bars are 90% intervals. Each batch has other tasks, so compare within a batch."), legend(KINDS),
     chart("Seed, prequential and transductive score of each batch. The table below has the figures.", (width) => drawScores(batches, width)),
     folded("The figures, with the adjudicated score and the paired gain", () =>
       table("Scores per batch", ["Batch", "#Tasks", "#Seed", "#Prequential", "#Transductive", "#Adjudicated", "#Prequential less seed"],
@@ -62,7 +69,7 @@ function runArms(run) {
   ];
 }
 
-function studyArms(study) {
+function studyArms(study, tasks) {
   const verdicts = { better: "good", worse: "bad", "cannot tell yet": "warn" };
   const scored = study.arms.some((arm) => arm.score != null);
   return [
@@ -70,7 +77,7 @@ function studyArms(study) {
     armsChart(study.arms),
     table("Arms", ["Arm", "~What it is", "#Score", "#Transductive", "#Tasks", "#N", "#Tokens", "#Runs done"], study.arms.map((arm) => [
       h("strong", { class: "whole" }, arm.name), arm.description, bounded(arm.score == null ? null : { ...arm, mean: arm.score }), percent(arm.transductive),
-      arm.tasks, arm.draws?.toFixed(1) ?? "–", whole(arm.tokens), `${arm.runs.filter((run) => run.finished).length} of ${arm.runs.length}`])),
+      arm.tasks || tasks, arm.draws?.toFixed(1) ?? "–", whole(arm.tokens), `${arm.runs.filter((run) => run.finished).length} of ${arm.runs.length}`])),
     study.differences.length > 0 && [
       h("h3", {}, "Paired differences, in points"),
       table("Paired differences", ["Arm", "Against", "#Difference", "~90% interval, and zero", "Verdict"], study.differences.map((item) =>

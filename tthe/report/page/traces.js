@@ -1,4 +1,4 @@
-// The trace viewer, and the dialog that shows a trace or a conversation from anywhere on the page.
+// The trace viewer, and the views of a trace or a conversation.
 
 const MATCHES_SHOWN = 200;
 
@@ -7,50 +7,52 @@ const scoreWords = (score) => (score === 1 ? "✓ right" : score === 0 ? "✗ wr
 const scoreTag = (score) => score != null && tag(scoreWords(score), scoreTone(score));
 const findTask = (batch, id) => batch.tasks.find((task) => task.task_id === id);
 const answerBlock = (answer) => (answer ? block(answer) : h("p", { class: "muted" }, "No answer."));
+const statusTag = ({ status }) => status !== "ok" && tag(status, "bad");
+const fieldsView = (task) => task.fields !== "{}" && folded("Fields", () => block(JSON.stringify(JSON.parse(task.fields), null, 1)));
+const traceLink = (text, batch, task, of, attributes) => viewLink(text, { view: "trace", in: batch, task, of }, attributes);
+const recordLink = (texts, key, text) => viewLink(text, { view: "record", texts, key });
 
-function openDialog(title, make) {
-  const dialog = document.getElementById("viewer"), body = h("div", {});
-  put(dialog, h("div", { class: "title" }, h("h2", { id: "viewer-title" }, title), button("Close", () => dialog.close())), body);
-  if (!dialog.open) dialog.showModal();
-  later(body, make);
+async function traceView(run, place, { title }) {
+  put(title, "Task ", h("bdi", {}, place.task), `, batch ${place.in}`);
+  const batch = await run.batch(place.in);
+  if (!batch || !findTask(batch, place.task)) return about("This report has no such task.");
+  return taskView(run, batch, place.task, place.of, (of) => history.replaceState(history.state, "", address({ ...place, of })));
 }
 
-function openTrace(run, number, id, name) {
-  openDialog(`Task ${id}, batch ${number}`, async () => taskView(run, await run.batch(number), id, name));
+function recordView(_, place, { title }) {
+  put(title, "Step by step");
+  return stepsView(place.texts, place.key);
 }
-
-const recordLink = (run, number, key, title) => link(title, () => openDialog(title, () => stepsView(run, number, key)));
 
 /** A task, with a choice of whose trace to see. */
-function taskView(run, batch, id, name = batch.verdict.winner) {
+function taskView(run, batch, id, name, onchoice) {
   const task = findTask(batch, id), body = h("div", {});
-  const show = (chosen) => later(body, () => cellView(run, batch.batch, task.cells[chosen]));
+  const show = (chosen) => later(body, () => cellView(run.place(batch.batch), task.cells[chosen]));
   const names = batch.columns.map((key) => [key, key === batch.verdict.winner ? `${key} (committed)` : key]);
-  const picker = choice("Candidate", names, show);
-  show((picker.select.value = name));
+  const picker = choice("Candidate", names, (chosen) => { show(chosen); onchoice(chosen); });
+  show((picker.select.value = batch.columns.includes(name) ? name : batch.verdict.winner));
   return [
-    h("h4", {}, "Task"), block(task.prompt),
-    task.fields !== "{}" && folded("Fields", () => block(JSON.stringify(JSON.parse(task.fields), null, 1))),
+    h("p", { class: "prompt", dir: "auto", tabindex: 0 }, task.prompt), fieldsView(task),
     task.gold != null && folded("Gold label", () => block(task.gold)),
     task.fault && warning(`Left out of every score: ${task.fault}`),
     row(picker.element), body,
   ];
 }
 
-async function cellView(run, number, cell) {
+async function cellView(texts, cell) {
   return [
     row(tag(`status ${cell.status}`, cell.status === "ok" ? "" : "bad"), tag(counted(cell.tokens, "token")), cell.outcome && tag(`outcome ${cell.outcome}`),
       cell.belief != null && tag(`judge's belief ${cell.belief.toFixed(2)}`, "won"), scoreTag(cell.score)),
     h("div", { class: "pair" }, h("div", {}, h("h4", {}, "Answer"), answerBlock(cell.answer)), cell.shown && h("div", {}, h("h4", {}, "Outcome"), block(cell.shown))),
     cell.signals.length > 0 && table("Signals", ["Signal", "Result", "~Detail"], cell.signals.map((signal) => [signal.name, tick(signal.passed), signal.detail])),
-    h("h4", {}, "Steps"), await stepsView(run, number, cell.trace),
+    h("h4", {}, "Steps"), await stepsView(texts, cell.trace),
   ];
 }
 
-async function stepsView(run, number, key) {
-  const texts = await run.texts(number);
+async function stepsView(pack, key) {
+  const texts = await unpack(`texts-${pack}`);
   if (!texts) return about(prose("This report was built without these steps. `tthe show --task` prints any trace."));
-  const { problem, steps } = texts.records[key];
+  const { problem, steps } = texts.records[key] ?? { problem: "This report has no such record." };
   if (problem) return warning(problem);
   if (!steps.length) return about("It called no model and no tool.");
   const text = (numbers) => numbers.map((n) => texts.paragraphs[n]).join("\n\n");
@@ -63,22 +65,17 @@ async function stepsView(run, number, key) {
 
 function tracesSection(run) {
   const body = h("div", { class: "panel" }), count = h("span", { class: "muted small", role: "status" });
-  const show = (position) => later(body, async () => {
-    if (position === "") return about("No task matches.");
-    const [number, id] = run.index[position];
-    return taskView(run, await run.batch(number), id);
-  });
-  const picker = choice("Task", [], show, "wide");
-  function search(query) {
-    const wanted = query.trim().toLowerCase();
-    const found = run.index.map(([number, id, prompt], i) => ({ i, id: id.toLowerCase(), text: `${id} (batch ${number}): ${prompt}` }))
-      .filter((item) => item.text.toLowerCase().includes(wanted))
-      .sort((a, b) => (b.id === wanted) - (a.id === wanted));
-    picker.offer(found.slice(0, MATCHES_SHOWN).map((item) => [item.i, item.text.slice(0, 110)]));
+  const tasks = run.index.map(([batch, id, prompt]) => ({ batch, id, prompt }));
+  const ask = (change) => go({ section: "traces", ...asked.traces, ...change });
+  const picker = choice("Task", [], (id) => ask({ id }), "wide"), box = searchBox("Find a task by id or words", (words) => ask({ words, id: null }));
+  follow("traces", ({ words = "", id, candidate }) => {
+    const wanted = searchable(words.trim()), isNamed = (task) => searchable(task.id) === wanted;
+    const found = wanted ? tasks.filter((task) => (task.text ??= searchable(`${task.id}\n${task.prompt}`)).includes(wanted)).sort((a, b) => isNamed(b) - isNamed(a)) : tasks;
+    const chosen = found.find((task) => task.id === id) ?? found[0], offered = new Set(present(found.slice(0, MATCHES_SHOWN), chosen));
+    picker.offer([...offered].map((task) => [task.id, `${task.id} (batch ${task.batch}): ${task.prompt.slice(0, 90)}`]));
+    [box.value, picker.select.value] = [words, chosen?.id];
     count.textContent = (found.length > MATCHES_SHOWN ? `first ${MATCHES_SHOWN} of ` : "") + counted(found.length, "task");
-    show(picker.select.value);
-  }
-  search("");
-  const box = h("input", { type: "search", placeholder: "Find a task by id or words", "aria-label": "Find a task", oninput: () => search(box.value) });
+    later(body, async () => (chosen ? taskView(run, await run.batch(chosen.batch), chosen.id, candidate, (name) => ask({ candidate: name })) : about("No task matches.")));
+  });
   return [about("Every prompt, reply and tool call of each candidate on each task."), row(box, picker.element, count), body];
 }

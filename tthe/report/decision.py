@@ -1,0 +1,78 @@
+"""Whether a run helped: by its labels where it has them, or else by the judge and any ticks."""
+
+from statistics import fmean
+
+from tthe.comparison.advice import Assessment, Both, assess
+from tthe.comparison.estimate import Gain, judged_gain
+from tthe.comparison.pairs import Comparison
+from tthe.comparison.recorded import latest_comparison
+from tthe.comparison.ticks import assess_with_ticks
+from tthe.report.next_step import Step, next_step
+from tthe.report.subject import Subject
+from tthe.runs.history import History
+from tthe.runs.tables import BATCH_TASKS
+from tthe.scoring.score import current_scores
+from tthe.store.tables import Row
+
+LABELLED = 0.8
+"""Labels decide where at least this share of the compared tasks has a usable one."""
+
+Marks = dict[str, Both]
+"""Both answers' scores against gold, by the key of their pair."""
+
+
+class Outlook(Assessment):
+    scores: Both | None
+    """Against the labels, where they decide."""
+    judged: Gain | None
+    """The judge's own estimate, where labels or ticks decide."""
+    tasks_file: str | None
+    next: Step
+
+
+class Compared(Row):
+    comparison: Comparison
+    marks: Marks
+
+
+def compared(subject: Subject, past: History) -> Compared:
+    comparison = latest_comparison(subject.store, subject.name, past)
+    scores: dict[tuple[str, str], float | None] = {}
+    for link in past.chain if comparison.pairs else ():
+        hashes = {row.task_id: row.task_hash for row in link.partition.read(BATCH_TASKS)}
+        rows = current_scores(link.partition) or ()
+        scores |= {(hashes[row.task_id], row.harness): row.gold_score for row in rows}
+    marks = {}
+    for pair in comparison.pairs:
+        before, after = (
+            scores.get((pair.task.task_hash, side.harness)) for side in (pair.before, pair.after)
+        )
+        if before is not None and after is not None:
+            marks[pair.key] = Both(before=before, after=after)
+    return Compared(comparison=comparison, marks=marks)
+
+
+def outlook_of(subject: Subject, past: History) -> Outlook:
+    found = compared(subject, past)
+    comparison, marks, scores = found.comparison, found.marks, None
+    if marks and len(marks) >= LABELLED * len(comparison.pairs):
+        pairs = [pair for pair in comparison.pairs if pair.key in marks]
+        comparison = comparison.model_copy(update={"pairs": pairs})
+        known = {key: both.after - both.before for key, both in marks.items()}
+        gain = judged_gain(pairs, known, "labels")
+        assessment = assess(comparison, subject.experiment, gain, known)
+        scores = Both(
+            before=fmean(both.before for both in marks.values()),
+            after=fmean(both.after for both in marks.values()),
+        )
+    else:
+        assessment = assess_with_ticks(subject.store, comparison, subject.experiment)
+    is_other = assessment.gain.source != "judge" and not assessment.unruled
+    arguments = ["--tasks", comparison.tasks_file] if comparison.tasks_file else []
+    return Outlook(
+        **vars(assessment),
+        scores=scores,
+        judged=judged_gain(comparison.pairs, {}) if is_other else None,
+        tasks_file=comparison.tasks_file,
+        next=next_step(assessment, past, subject.wanted, arguments),
+    )

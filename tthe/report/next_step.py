@@ -1,0 +1,57 @@
+"""What to do about a piece of advice, as a command that works."""
+
+import shlex
+from collections.abc import Sequence
+
+from tthe.comparison.advice import Assessment
+from tthe.runs.history import History
+from tthe.store.tables import Row
+
+
+class Step(Row):
+    text: str
+    command: str = ""
+
+    @classmethod
+    def of(cls, text: str, *words: str) -> "Step":
+        return cls(text=text, command=shlex.join(["tthe", *words]))
+
+    def __str__(self) -> str:
+        return self.text + f"\n  {self.command}" * bool(self.command)
+
+
+def next_step(
+    found: Assessment, past: History, wanted: Sequence[str], compared: Sequence[str] = ()
+) -> Step:
+    """`wanted` names the experiment on a command line, and `compared` the comparison."""
+    if found.unruled and found.gain.source == "judge" and found.advice != "ship":
+        return Step.of("Have the judge rule on the changed answers.", "compare", *wanted, *compared)
+    if found.advice == "label":
+        text = "Tick the better answer on a few tasks, blind."
+        return Step.of(text, "label", *wanted, *compared, "--out", "ticks.xlsx")
+    if found.advice == "wait":
+        text = "Compare the two on more tasks, from a file like the experiment's."
+        harnesses = compared[: compared.index("--tasks")] if "--tasks" in compared else compared
+        return Step.of(text, "compare", *wanted, *harnesses, "--tasks", "MORE_TASKS")
+    return (
+        _ship(found.after, past, wanted) if found.advice == "ship" else _keep(found, past, wanted)
+    )
+
+
+def _ship(harness: str, past: History, wanted: Sequence[str]) -> Step:
+    if harness in (version.harness for version in past.unapproved):
+        return Step.of("Put it into service.", "approve", *wanted, harness[:12])
+    if harness == past.in_service.harness:
+        text = "It is in service, so `tthe.load` answers with it. To take it elsewhere, export it."
+        return Step.of(text, "export", *wanted, "--out", "evolved")
+    return Step(text="It is not in service, and does not wait for approval.")
+
+
+def _keep(found: Assessment, past: History, wanted: Sequence[str]) -> Step:
+    if found.before == found.after:
+        return Step(text="Give it more tasks, or harder ones, and run it again.")
+    served = [version.harness for version in past.releases]
+    if found.after == served[-1] and found.before in served:
+        text = "The new harness is in service. Put the old one back."
+        return Step.of(text, "rollback", *wanted, "--to", found.before[:12])
+    return Step(text="The new harness is not in service, so there is nothing to undo.")

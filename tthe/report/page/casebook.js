@@ -1,0 +1,1 @@
+function casebookSection(run) { return about("None."); }
