@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from string import ascii_uppercase
 
 from tthe.comparison.pairs import Pair
 from tthe.comparison.ticks import Better, Tick, blinded
@@ -87,11 +88,11 @@ def _workbook(rows: Sequence[Sequence[str]]) -> bytes:
     book, data = Workbook(), io.BytesIO()
     sheet = book.worksheets[0]
     for row in rows:
-        sheet.append(row)
+        sheet.append(list(row))
     wrapped = Alignment(wrap_text=True, vertical="top")
     for cell in (cell for row in sheet.iter_rows() for cell in row):
         cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
-    letters = {name: cell.column_letter for name, cell in zip(WIDTHS, sheet[1], strict=True)}
+    letters = dict(zip(WIDTHS, ascii_uppercase, strict=False))
     for name, letter in letters.items():
         sheet.column_dimensions[letter].width = WIDTHS[name]
         sheet[f"{letter}1"].font = Font(bold=True)

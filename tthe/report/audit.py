@@ -1,17 +1,21 @@
 """Verifying an experiment's chain of commits, and the hash of every file behind them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
+from tthe.comparison.recorded import comparison_files, saved_comparisons
+from tthe.comparison.ticks import TICKS
 from tthe.errors import CheckFailed
 from tthe.evolution.steps import batch_tasks, entries_of
 from tthe.harness.stored import get_harness
 from tthe.runs import tables
-from tthe.runs.arrivals import SERVED
+from tthe.runs.arrivals import SERVED, segments
 from tthe.runs.history import Link, decision_files, decisions, links
 from tthe.runs.registration import Stream, read_registration, read_stream, registered_names
-from tthe.runs.rows import Decision
+from tthe.runs.rows import Decision, Solve
+from tthe.runs.stops import stop_files
 from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES
 from tthe.store.store import Store
 from tthe.study.plan import find_plan
@@ -44,18 +48,46 @@ def audit(store: Store, name: str) -> tuple[int, list[str]]:
         problems += [f"batch {link.batch}: {problem}" for problem in dict.fromkeys(found)]
     decided: list[str] = []
     problems += _attempt(lambda: decided.extend(_decisions(store, name, len(chain)))) + decided
+    problems += _side_files(store, name)
     return len(chain), list(dict.fromkeys(problems))
 
 
+def _side_files(store: Store, name: str) -> Iterator[str]:
+    """Those of the experiment as a whole: comparisons with their traces, ticks and stops."""
+    for files in (
+        comparison_files(store, name),
+        segments(store, name, TICKS),
+        stop_files(store, name),
+    ):
+        for file in files.names():
+            yield from _attempt(partial(files.get, file))
+    # An edited comparison has just been named.
+    with suppress(CheckFailed):
+        pairs = [pair for saved in saved_comparisons(store, name) for pair in saved.pairs]
+        solves = [side for pair in pairs for side in (pair.before, pair.after)]
+        yield from _records(store, solves, [key for pair in pairs for key in pair.transcripts])
+
+
+def _records(store: Store, solves: Sequence[Solve], talks: Sequence[str | None]) -> Iterator[str]:
+    for get, keys in (
+        (partial(get_harness, store), [solve.harness for solve in solves]),
+        (store.traces.get, [solve.trace for solve in solves]),
+        (store.transcripts.get, talks),
+    ):
+        for key in filter(None, dict.fromkeys(keys)):
+            yield from _attempt(partial(get, key))
+
+
 def _decisions(store: Store, name: str, batches: int) -> Iterator[str]:
-    files = decision_files(store, name).names()
+    files, edits = decision_files(store, name).names(), set[str]()
     for number, decision in enumerate(decisions(store, name)):
         found = _attempt(partial(get_harness, store, decision.harness))
         if decision.previous_file != (files[number - 1] if number else None):
             found.append("the decision before it is missing, or is not the one that it records.")
         if decision.after > batches:
             found.append(f"it follows {decision.after} commits, but there are {batches}.")
-        if _origin(store, name, decision) != decision.harness:
+        edits |= {decision.harness} if decision.kind == "edit" else set()
+        if decision.harness not in edits and _origin(store, name, decision) != decision.harness:
             found.append("its harness is not that of the commit that it names.")
         yield from (f"{decision.kind} {decision.harness[:12]}: {problem}" for problem in found)
 
@@ -107,13 +139,9 @@ def _blobs(link: Link) -> Iterator[str]:
         rulings += verdict.recheck.rulings
     talks = [verdict.transcript, *(row.transcript for row in candidates)]
     talks += [key for ruling in rulings for key in ruling.transcripts]
-    for blobs, keys in (
-        (store.harnesses, [row.harness for row in candidates]),
-        (store.traces, [solve.trace for solve in solves]),
-        (store.transcripts, talks),
-    ):
-        for key in filter(None, dict.fromkeys(keys)):
-            yield from _attempt(partial(blobs.get, key))
+    for harness in filter(None, [link.commit.committed, *(row.harness for row in candidates)]):
+        yield from _attempt(partial(get_harness, store, harness))
+    yield from _records(store, solves, talks)
 
 
 def _decision(link: Link, stream: Stream) -> Iterator[str]:

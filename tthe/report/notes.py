@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tthe.report.overview import Overview
 from tthe.report.troubles import Trouble
 from tthe.scoring.diagnosis import RIGHT
+from tthe.scoring.summary import gold_caveats
 from tthe.util.formatting import counted
 
 BROKEN_SHOWN = 10
@@ -28,7 +29,8 @@ class Note:
 
 
 def worded(notes: Sequence[Note], quotes: bool = True) -> list[str]:
-    return [f"{n.text}: {n.quote}" if n.quote and quotes else f"{n.text}." for n in notes]
+    full = (": ".join(filter(None, [n.text, n.quote])) if n.quote else f"{n.text}." for n in notes)
+    return list(full) if quotes else [f"{note.text}." for note in notes if note.text]
 
 
 def run_notes(run: Overview) -> list[Note]:
@@ -36,7 +38,9 @@ def run_notes(run: Overview) -> list[Note]:
 
 
 def failure_notes(run: Overview) -> list[Note]:
-    return [*_progress(run), *_troubles(run), *(Note(text.rstrip(".")) for text in run.caveats)]
+    on_gold = gold_caveats(run.data, run.doubted_gold)
+    caveats = [Note(text.rstrip(".")) for text in run.caveats if text not in on_gold]
+    return [*_progress(run), *_troubles(run), *caveats]
 
 
 def _progress(run: Overview) -> Iterator[Note]:
@@ -92,6 +96,7 @@ def _named(trouble: Trouble) -> str:
 
 
 def _limits(run: Overview) -> Iterator[Note]:
+    yield from (Note("", text) for text in gold_caveats(run.data, run.doubted_gold))
     if 0 < run.scored_tasks < run.tasks:
         yield Note(f"Scores cover {run.scored_tasks:,} of the {run.tasks:,} tasks")
     if rollbacks := sum(decision.kind == "rollback" for decision in run.decisions):

@@ -1,7 +1,7 @@
 """What a run achieved, read from the store alone."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tthe.runs.history import History, Link, history, links
 from tthe.runs.rows import Decision
@@ -9,6 +9,7 @@ from tthe.runs.spending import evolution_usage, tokens_by_role
 from tthe.runs.tables import CANDIDATES, VERDICTS
 from tthe.scoring.diagnosis import Diagnosis, diagnose
 from tthe.scoring.labels import mean
+from tthe.scoring.notes import data_note, doubt_note
 from tthe.scoring.score import SERVED_SCORES, current_scores
 from tthe.scoring.tables import GOLD_CHECKS, HEADLINE, Score
 from tthe.store.store import Store
@@ -40,6 +41,10 @@ class Summary(Row):
     scores: dict[str, float | None]
     scored_tasks: int
     broken_gold: dict[str, str]
+    doubted_gold: dict[str, str]
+    """Gold that is scored, though a right answer may fail against it."""
+    data: list[str]
+    """Which data the scores are of."""
     diagnosis: Diagnosis | None
     tokens: dict[str, int]
     harness: str
@@ -60,12 +65,16 @@ def summarize(store: Store, name: str) -> Summary:
     checks = [c for link in current if _scores(link) for c in link.partition.read(GOLD_CHECKS)]
     served = [r for c in current if _scores(c) for r in c.partition.find(SERVED_SCORES) or ()]
     past = history(store, name)
+    data = sorted({row.data for row in scores} - {""})
+    doubts = {check.task_id: check.doubt for check in checks if check.doubt}
     return Summary(
         experiment=name,
         batches=list(map(_batch_summary, chain)),
         scores=headline_scores(scores),
         scored_tasks=sum(row.kind == "seed" and row.gold_score is not None for row in scores),
         broken_gold={check.task_id: check.fault for check in checks if check.fault},
+        doubted_gold=doubts,
+        data=data,
         diagnosis=diagnose(current),
         tokens=tokens_by_role(evolution_usage(link.partition for link in current)),
         harness=store.harnesses.locate(past.head.harness),
@@ -73,8 +82,12 @@ def summarize(store: Store, name: str) -> Summary:
         waiting=past.waiting.harness if past.waiting else None,
         decisions=past.decisions,
         served_score=mean(row.gold_score for row in served),
-        caveats=list(_caveats(past, len(current))),
+        caveats=[*_caveats(past, len(current)), *gold_caveats(data, doubts)],
     )
+
+
+def gold_caveats(data: Sequence[str], doubts: Mapping[str, str]) -> list[str]:
+    return list(filter(None, [data_note(data), doubt_note(doubts)]))
 
 
 def _caveats(past: History, batches: int) -> Iterator[str]:
@@ -85,9 +98,10 @@ def _caveats(past: History, batches: int) -> Iterator[str]:
             "scores are those of the winners, approved or not."
         )
     for decision in past.decisions:
-        if decision.kind == "rollback" and decision.after < batches:
+        if decision.kind != "approve" and decision.by == "person" and decision.after < batches:
+            event = "a rollback to" if decision.kind == "rollback" else "the hand edit"
             yield (
-                f"Batch {decision.after} follows a rollback to {decision.harness[:12]}. A person "
+                f"Batch {decision.after} follows {event} {decision.harness[:12]}. A person "
                 "chose that, and may have seen labels, so later scores are not those of "
                 "evolution alone."
             )
