@@ -1,5 +1,7 @@
 """`show`, `diff`, and what `report` does before a browser is involved."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,12 +28,15 @@ def printed(stored, command, *arguments):
 
 def test_show_gives_the_run_by_file_or_by_name(shop):
     shown, summary = shop.tthe("show"), summarize(shop.store, "trial")
-    assert tthe("show", "trial", home=shop.home) == shown
+    by_name = json.dumps(tthe("show", "trial", home=shop.home))
+    assert by_name == json.dumps(shown).replace(str(shop.path), "trial")
     assert shown["scores"] == summary.scores
     assert {r["name"]: r["tokens"] for r in shown["cost"]["roles"]} == summary.tokens
     assert [(p["candidate"], p["kept"]) for p in shown["policies"]] == [("b1r1", 1), ("b1r2", 1)]
     text = printed(shop, "show")
-    assert text.startswith("On tasks that it had not yet seen, the evolving harness scored 75.0%")
+    assert text.startswith("By your labels, the evolved harness looks better, but")
+    assert "On 2 tasks that it had not learned from, it scored 100%, and the original 0%" in text
+    assert "2 of 8 proposals, as `refusal` (the model declined)" in text
     assert "0/b1r2 Step 2." in text
     assert "Selection regret: 0.0 points" in text
 
@@ -92,9 +97,9 @@ def test_a_run_in_progress_counts_only_what_is_done(shop, tmp_path):
     remove(stored, COMMITS, 1)
     remove(stored, SCORES, 0)
     text = printed(stored, "show")
-    assert "Nothing is scored yet" in text
-    assert "committed 1 of 2 batches" in text
-    assert "%" not in text
+    assert text.startswith("The run is unfinished, after 1 of 2 batches.")
+    assert f"tthe run {stored.path}" in text
+    assert "scored" not in text.replace("Not scored", "").replace("was scored", "")
 
 
 def test_a_study_is_shown_whole_or_by_run(study):
@@ -129,7 +134,7 @@ def test_ancestry_follows_each_commit_back_to_the_seed(graded):
         (["diff", "seed"], "has no parent"),
         (["diff", "0/b2r1"], "its proposer failed (refusal)"),
         (["diff", ""], "names no one harness"),
-        (["report", "--out", "."], "must name a file"),
+        (["report", "--out", "."], "is not a file"),
     ],
 )
 def test_bad_input_is_named(shop, arguments, message):
@@ -138,7 +143,7 @@ def test_bad_input_is_named(shop, arguments, message):
 
 def test_a_report_replaces_only_a_page_and_creates_no_store(shop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert "other than a report" in shop.tthe("report", "--out", shop.path, code=2)["error"]
+    assert "did not write" in shop.tthe("report", "--out", shop.path, code=2)["error"]
     assert "no store" in tthe("report", shop.path, code=2)["error"]
     assert not (tmp_path / "home").exists()
 

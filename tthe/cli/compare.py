@@ -56,7 +56,7 @@ def compare(
         progress(f"Recorded {counted(len(ticked), 'tick')}.")
     found = assess_with_ticks(subject.store, comparison, subject.experiment)
     past = history(subject.store, subject.name)
-    step = next_step(found, past, subject.wanted, _arguments(before, after, tasks))
+    step = next_step(found, past, subject.wanted, _named(before, after))
     document = {**found.model_dump(), "next": step.model_dump()}
     emit(as_json, document, lambda: f"{assessment_text(found)}\n{step}")
 
@@ -79,6 +79,7 @@ def label(
     from tthe.comparison.correction import picked
     from tthe.comparison.sheet import SUFFIXES, sheet_bytes
     from tthe.comparison.ticks import read_ticks
+    from tthe.report.next_step import tasks_option
 
     if out.suffix.lower() not in SUFFIXES:
         raise BadInput(f"--out {out} must end in {' or '.join(SUFFIXES)}.")
@@ -88,8 +89,8 @@ def label(
     pairs = picked(comparison.pairs, ticked, count, subject.experiment.seed)
     if pairs:
         target.write(sheet_bytes(pairs, out.suffix))
-        command = ["tthe", "compare", *subject.wanted, *_arguments(before, after, tasks)]
-        command += ["--ticks", str(out)]
+        words = [*subject.wanted, *_named(before, after), *tasks_option(comparison.tasks_file)]
+        command = ["tthe", "compare", *words, "--ticks", str(out)]
         text = (
             f"Wrote {counted(len(pairs), 'task')} to {out}. From the top down, put A, B, both or "
             f"neither in the column `better`. Then:\n  {shlex.join(command)}"
@@ -141,6 +142,5 @@ def _harness(subject: "Subject", wanted: str) -> str:
     return put_harness(store, Harness.read(Path(wanted)))
 
 
-def _arguments(before: str, after: str, tasks: Path | None) -> list[str]:
-    harnesses = [] if (before, after) == ("seed", "final") else [before, after]
-    return [*harnesses, *(["--tasks", str(tasks)] if tasks else [])]
+def _named(before: str, after: str) -> list[str]:
+    return [] if (before, after) == ("seed", "final") else [before, after]

@@ -39,6 +39,7 @@ class Assessment(Row):
     after: str
     basis: Basis
     tasks: int
+    tasks_file: str | None
     changed: list[Change]
     unruled: int
     """Changed answers on which the judge has not ruled."""
@@ -72,6 +73,7 @@ def assess(
         after=comparison.after,
         basis=comparison.basis,
         tasks=len(pairs),
+        tasks_file=comparison.tasks_file,
         changed=list(map(_change, changed)),
         unruled=sum(pair.lead is None for pair in changed),
         ticks=len(known or {}) if gain.source == "ticks" else 0,
@@ -110,7 +112,7 @@ def advise(comparison: Comparison, gain: Gain, known: Known, tokens: Both) -> tu
         return "keep", f"It gains {points(gain.high)} points at best, and is not much cheaper."
     if _ticks_could_settle(comparison, known):
         return "label", "The gain could be nil, and a person's ticks could settle it."
-    return "wait", f"The gain could be nil, and {tasks} cannot settle it. It needs more."
+    return "wait", f"The gain could be nil, and {tasks} cannot settle it."
 
 
 def _ticks_could_settle(comparison: Comparison, known: Known) -> bool:

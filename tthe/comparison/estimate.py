@@ -59,8 +59,9 @@ def task_reach(pairs: Sequence[Pair], leads: Sequence[float]) -> float:
     centred = np.subtract(leads, np.mean(leads)) / len(leads)
     sums = np.bincount(np.unique(names, return_inverse=True)[1], weights=centred)
     error = np.sqrt(sums @ sums * groups / (groups - 1))
-    # A few equal leads have no spread, yet this share of all groups could differ unseen.
-    return float(max(quantile(groups) * error, 1 - ALPHA ** (1 / groups)))
+    # A few equal leads have no spread, yet this share of all groups could go the other way unseen.
+    unseen = (1 - ALPHA ** (1 / groups)) * (1 + abs(np.mean(leads)))
+    return float(max(quantile(groups) * error, unseen))
 
 
 def quantile(observations: int) -> float:

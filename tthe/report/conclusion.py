@@ -59,7 +59,7 @@ def run_conclusion(subject: Subject, run: Overview, quotes: bool = True) -> Conc
     return Conclusion(
         headline=headline,
         sentences=sentences,
-        figures=[*(_compared(found) if is_tested else ()), _cost(run)],
+        figures=[*_compared(found), _cost(run), _per_answer(found)] if is_tested else [_cost(run)],
         notes=worded(run_notes(run), quotes),
         advice=found.advice if is_tested and not interrupted else None,
         gain=found.gain if is_tested else None,
@@ -193,11 +193,14 @@ def _compared(found: Outlook) -> Iterator[Figure]:
         meaning=meaning,
         kind="changes",
     )
+
+
+def _per_answer(found: Outlook) -> Figure:
     tokens, calls, cost = found.tokens_per_answer, found.calls_per_answer, found.dollars_per_answer
-    dollars = f" {money(cost.before)} → {money(cost.after)}." if cost else ""
-    yield Figure(
-        name="What does an answer take?",
+    dollars = f" Cost: {money(cost.before)} → {money(cost.after)}." if cost else ""
+    return Figure(
+        name="And per answer?",
         value=f"{tokens.before:,.0f} → {tokens.after:,.0f}",
         unit="tokens",
-        meaning=f"Before and after. {calls.before:.1f} → {calls.after:.1f} model calls.{dollars}",
+        meaning=f"Before → after. Model calls: {calls.before:.3g} → {calls.after:.3g}.{dollars}",
     )

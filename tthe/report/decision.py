@@ -26,7 +26,6 @@ class Outlook(Assessment):
     """Against the labels, where they decide."""
     judged: Gain | None
     """The judge's own estimate, where labels or ticks decide."""
-    tasks_file: str | None
     next: Step
 
 
@@ -68,11 +67,9 @@ def outlook_of(subject: Subject, past: History) -> Outlook:
     else:
         assessment = assess_with_ticks(subject.store, comparison, subject.experiment)
     is_other = assessment.gain.source != "judge" and not assessment.unruled
-    arguments = ["--tasks", comparison.tasks_file] if comparison.tasks_file else []
     return Outlook(
         **vars(assessment),
         scores=scores,
         judged=judged_gain(comparison.pairs, {}) if is_other else None,
-        tasks_file=comparison.tasks_file,
-        next=next_step(assessment, past, subject.wanted, arguments),
+        next=next_step(assessment, past, subject.wanted),
     )

@@ -20,19 +20,25 @@ class Step(Row):
         return self.text + f"\n  {self.command}" * bool(self.command)
 
 
+def tasks_option(file: str | None) -> list[str]:
+    return ["--tasks", file] if file else []
+
+
 def next_step(
-    found: Assessment, past: History, wanted: Sequence[str], compared: Sequence[str] = ()
+    found: Assessment, past: History, wanted: Sequence[str], harnesses: Sequence[str] = ()
 ) -> Step:
-    """`wanted` names the experiment on a command line, and `compared` the comparison."""
+    """`wanted` names the experiment on a command line, and `harnesses` the two compared."""
+    compared = [*harnesses, *tasks_option(found.tasks_file)]
     if found.unruled and found.gain.source == "judge" and found.advice != "ship":
         return Step.of("Have the judge rule on the changed answers.", "compare", *wanted, *compared)
     if found.advice == "label":
         text = "Tick the better answer on a few tasks, blind."
         return Step.of(text, "label", *wanted, *compared, "--out", "ticks.xlsx")
     if found.advice == "wait":
-        text = "Compare the two on more tasks, from a file like the experiment's."
-        harnesses = compared[: compared.index("--tasks")] if "--tasks" in compared else compared
-        return Step.of(text, "compare", *wanted, *harnesses, "--tasks", "MORE_TASKS")
+        command = shlex.join(["tthe", "compare", *wanted, *harnesses])
+        return Step(
+            text=f"Add tasks and run it again, or try fresh ones: `{command} --tasks FILE`."
+        )
     return (
         _ship(found.after, past, wanted) if found.advice == "ship" else _keep(found, past, wanted)
     )

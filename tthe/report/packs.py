@@ -15,7 +15,7 @@ from tthe.harness.stored import cached_harness
 from tthe.report.batch import BatchDetail, batch_detail
 from tthe.report.conclusion import run_conclusion
 from tthe.report.decision import Marks, compared
-from tthe.report.next_step import Step
+from tthe.report.next_step import Step, tasks_option
 from tthe.report.overview import Overview
 from tthe.report.steps import Texts
 from tthe.report.subject import Subject
@@ -107,7 +107,7 @@ class Packs:
             self._add_texts(pack, traces, [key for pair in pairs for key in pair.transcripts])
             changes += [{**_change(pair, found.marks), "texts": pack} for pair in pairs]
         sheet = picked(comparison.pairs, ticked, TICKS_ON_PAGE, subject.experiment.seed)
-        tasks = ["--tasks", comparison.tasks_file] if comparison.tasks_file else []
+        tasks = tasks_option(comparison.tasks_file)
         command = Step.of("", "compare", *subject.wanted, *tasks, "--ticks", "ticks.csv").command
         document = {"changes": changes, "sheet": list(map(sheet_row, sheet)), "command": command}
         self.add(f"changes-{number}", document)

@@ -45,7 +45,7 @@ async function changesSection(run) {
   });
   return [
     about(`${whole(changes.length)} of ${counted(found.tasks, "answer")} changed, from the original harness (before) to the evolved one (after). ${BASES[found.basis]}`),
-    row(chips), row(box, count, sheet.length > 0 && viewLink("Tick them yourself, blind", { view: "ticks" }, { class: "button aside" })), list,
+    row(chips), row(box, count, sheet.length > 0 && !found.scores && viewLink("Tick them yourself, blind", { view: "ticks" }, { class: "button aside" })), list,
   ];
 }
 
