@@ -4,14 +4,18 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from tthe.domains.base import Domain
 from tthe.errors import BadInput
+from tthe.tasks.feedback import Feedback, combined, read_feedback, row_feedback
 from tthe.tasks.records import FileRecord
 from tthe.tasks.spreadsheets import as_text, composed
 from tthe.tasks.types import Record, Task
 from tthe.util.text_files import read_text
 from tthe.util.values import Json, digest
+
+_column_feedback: WeakKeyDictionary[Domain, list[tuple[str, Feedback]]] = WeakKeyDictionary()
 
 
 def load_tasks(domain: Domain) -> list[Task]:
@@ -32,6 +36,26 @@ def records_by_task(domain: Domain) -> dict[str, list[Record]]:
 def chosen_records(domain: Domain) -> list[Record]:
     """The first row of each chosen task, in stream order."""
     return [records[0] for records in records_by_task(domain).values()]
+
+
+def feedback(domain: Domain) -> dict[str, Feedback]:
+    """By task id: the task file's `feedback` and `correction`, then the rows of `tasks.feedback`.
+
+    The task file is read once for a domain, and a file of feedback again whenever it changes.
+    """
+    if domain not in _column_feedback:
+        _column_feedback[domain] = list(_feedback_beside_tasks(domain))
+    place = domain.experiment.tasks.feedback
+    return combined([*_column_feedback[domain], *(read_feedback(place) if place else ())])
+
+
+def _feedback_beside_tasks(domain: Domain) -> Iterator[tuple[str, Feedback]]:
+    # A column that `tasks.fields` names is part of the task, as in sorting customers' feedback.
+    names = {"feedback", "correction", "logged_answer"} - {*domain.experiment.tasks.fields}
+    for task, record in _chosen(domain):
+        values = {name: record.values[name] for name in names & record.values.keys()}
+        if values and (said := row_feedback(values, record.where)):
+            yield task.id, said
 
 
 def describe_columns(domain: Domain) -> str:

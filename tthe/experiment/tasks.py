@@ -9,8 +9,13 @@ from tthe.experiment.section import Located, Section, located_unless_url
 
 class TaskSettings(Section):
     path: Located
+    """A file of tasks or a log, or a folder of them."""
     databases: Annotated[str, AfterValidator(located_unless_url)] | None = None
+    """For SQL: a database file, a folder of them, or a PostgreSQL URL."""
     ids: Located | None = None
+    """A file that chooses tasks and orders them. Without it, all run in the file's order."""
+    feedback: Located | None = None
+    """A file or a folder of thumbs, comments and corrections, by task id. The teacher reads it."""
     labels: Located | None = None
     """A file or a folder of labels that arrive apart from their tasks. It may not exist yet."""
     columns: dict[str, str] = {}
@@ -18,4 +23,6 @@ class TaskSettings(Section):
     fields: list[str] = []
     """Further columns that the harness may read, as `task.fields`."""
     sheet: str | None = None
+    """The sheet of a workbook. Without it, the one with known column names."""
     shuffle: bool = False
+    """Shuffle by the experiment's `seed`. Tasks of one group stay side by side."""

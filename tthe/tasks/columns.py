@@ -15,7 +15,16 @@ PLAIN: Spellings = {
     "prompt": ("question", "questions", "instruction", "input", "problem"),
     "gold": ("answer", "gold_answer", "expected", "expected_answer", "reference", "label"),
     "group": ("group_id",),
+    "feedback": (),
+    "correction": (),
 }
+LOGGED: Spellings = {
+    # Any other name, such as `answer`, may hold what the agent said.
+    "gold": ("gold_answer", "expected", "expected_answer", "expected_output", "reference", "ideal"),
+    "group": ("group_id", "session_id", "conversation_id", "thread_id"),
+}
+"""In a log, these take the place of the other spellings."""
+CHATS = ("messages", "conversation", "conversations", "request.messages", "body.messages")
 PROMPT_AT_LAST = "query"
 """Beside a question a `query` is the answer, so it is the prompt only where nothing else is."""
 
@@ -27,11 +36,12 @@ class Naming:
     settings: TaskSettings
     layouts: Sequence[Layout]
     further: Spellings
-    _settled: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict)
+    is_log: bool = False
+    _settled: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict, init=False)
     """A folder's thousands of files mostly have the same columns."""
 
     def headings(self) -> set[str]:
-        names = [PROMPT_AT_LAST, *self.settings.columns.values(), *self.settings.fields]
+        names = [PROMPT_AT_LAST, *CHATS, *self.settings.columns.values(), *self.settings.fields]
         for name, spellings in self._spellings().items():
             names += [name, *spellings]
         for layout in self.layouts:
@@ -52,6 +62,22 @@ class Naming:
             self._settled[key] = self._sources(layout, columns, where)
         return self._settled[key]
 
+    def prompt_column(self, columns: Sequence[str]) -> str:
+        """The likeliest, or nothing. Conflicts are for `sources` to report."""
+        named = self.settings.columns
+        free = [column for column in columns if not matching(named.values(), [column])]
+        found = (
+            matching([named["prompt"]], columns)
+            if "prompt" in named
+            else self._guess("prompt", free)
+        )
+        return next(iter(found), "")
+
+    def _guess(self, name: str, columns: Sequence[str]) -> list[str]:
+        at_last = [[PROMPT_AT_LAST], CHATS] if name == "prompt" else []
+        guesses = [[name], self._spellings()[name], *at_last]
+        return next(filter(None, (matching(names, columns) for names in guesses)), [])
+
     def _sources(self, layout: Layout | None, columns: Sequence[str], where: str) -> dict[str, str]:
         spellings = self._spellings()
         named = {**layout.required, **layout.optional} if layout else {}
@@ -59,10 +85,8 @@ class Naming:
         named.update(self.settings.columns)
         sources = {n: c for n in named if (c := _only(n, matching([named[n]], columns), where))}
         for name in ("id", "group") if layout else spellings:
-            free = [c for c in columns if c not in sources.values() and "." not in c]
-            guesses = [[name], spellings[name], [PROMPT_AT_LAST] * (name == "prompt")]
-            found = next(filter(None, (matching(names, free) for names in guesses)), [])
-            if found and name not in named:
+            free = [c for c in columns if c not in sources.values()]
+            if name not in named and (found := self._guess(name, free)):
                 sources[name] = _only(name, found, where)
         if "gold" in sources and sources["gold"] == sources.get("prompt"):
             raise BadInput(f"`tasks.columns` names `{sources['gold']}` as both prompt and gold.")
@@ -90,10 +114,11 @@ class Naming:
             raise BadInput(f"`tasks.columns.{name}` is unknown. Use {', '.join(sorted(known))}.")
 
     def _spellings(self) -> Spellings:
-        return {
+        spellings = {
             name: (*PLAIN.get(name, ()), *self.further.get(name, ()))
             for name in (*PLAIN, *self.further)
         }
+        return {**spellings, **LOGGED} if self.is_log else spellings
 
 
 def matching(names: Iterable[str], columns: Sequence[str]) -> list[str]:

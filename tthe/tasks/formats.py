@@ -17,16 +17,17 @@ JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (*JSON, *DELIMITED, *WORKBOOKS, ".parquet")
+NOT_BLANK = re.compile(r"\S")
 NOT_TASKS = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 
 
-def task_files(path: Path) -> list[Path]:
+def task_files(path: Path, or_none: bool = False) -> list[Path]:
     """`path`, or the data files in that folder. Of a data set's splits, `test` is the one read."""
     if not path.is_dir():
         return [path]
     inside = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
     files = sorted(filter(_holds_tasks, inside), key=_natural_order)
-    if not files:
+    if not (files or or_none):
         raise BadInput(f"{path} holds no task file ({', '.join(SUFFIXES)}).")
     test = [file for file in files if _in_split(file, "test")]
     others = [file for file in files if _in_split(file, "train|dev|valid|validation")]
@@ -63,28 +64,49 @@ def _rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:
 
 def _json_rows(text: IO[str], name: str) -> Iterator[Row]:
     """Data sets use both endings for both forms, so the first line decides."""
-    is_one_value = re.match(r"\s*(\[|\{[ \t]*[\r\n])", text.read(4096))
+    is_spread = re.match(r"\s*(\[|\{[ \t]*[\r\n])", text.read(4096))
     text.seek(0)
-    content: Json = _parsed(text.read(), name) if is_one_value else text
-    items: Iterable[Json] = [content] if isinstance(content, dict) else content
+    items: Iterable[Json] = _spread_values(text.read(), name) if is_spread else text
     for number, item in enumerate(items, 1):
         where = f"row {number} of {name}"
-        if not is_one_value and item.isspace():
+        if not is_spread and item.isspace():
             continue
-        row = item if is_one_value else _parsed(item, where)
+        try:
+            row = item if is_spread else json.loads(item)
+        except ValueError as error:
+            raise _invalid(where, error) from None
+        if _is_conversation(row):
+            row = {"messages": row}
         if not isinstance(row, dict):
             raise BadInput(f'{where} must be an object, such as {{"id": "1", "prompt": "..."}}.')
         yield Row(where, row)
 
 
-def _parsed(text: str, where: str) -> Json:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise BadInput(
-            f"{where} is not valid JSON ({error}). "
-            "A task file is one list of objects, or has one object on each line."
-        ) from None
+def _spread_values(text: str, name: str) -> Iterator[Json]:
+    """A list's items, or values that follow one another, as a console exporter prints them."""
+    decoder, end = json.JSONDecoder(), 0
+    while start := NOT_BLANK.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except ValueError as error:
+            raise _invalid(name, error) from None
+        is_rows = isinstance(value, list) and not _is_conversation(value)
+        yield from value if is_rows else [value]
+
+
+def _is_conversation(value: Json) -> bool:
+    """A line of a chat log may be its messages alone."""
+    items = value if isinstance(value, list) else []
+    return bool(items) and all(
+        isinstance(x, dict) and x.keys() >= {"role", "content"} for x in items
+    )
+
+
+def _invalid(where: str, error: ValueError) -> BadInput:
+    return BadInput(
+        f"{where} is not valid JSON ({error}). "
+        "A task file is one list of objects, or has one object on each line."
+    )
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

@@ -1,18 +1,25 @@
 """A task file's rows as records, and a plain record as a task."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import count
+from dataclasses import dataclass, field, replace
+from itertools import chain, count, islice
 
 from pydantic_core import to_jsonable_python
 
 from tthe.errors import BadInput
 from tthe.experiment.tasks import TaskSettings
-from tthe.tasks.columns import Naming, Spellings, matching
+from tthe.tasks.columns import CHATS, Naming, Spellings, matching
 from tthe.tasks.formats import file_rows, task_files
+from tthe.tasks.messages import asked, decoded, replied
+from tthe.tasks.spans import span_reader
 from tthe.tasks.spreadsheets import Row, as_text, composed
+from tthe.tasks.traces import Traces
 from tthe.tasks.types import Layout, Record, Task
 from tthe.util.values import Json, well_formed
+
+MESSAGES = "prompt.messages"
+"""Where a record keeps a conversation of several turns. No column has this name."""
+REPLIES = ("response", "output", "completion", "answer")
 
 
 @dataclass(frozen=True)
@@ -28,9 +35,20 @@ def read_records(
 ) -> Iterator[Record]:
     """Every row, unvalidated, with only the columns that something names."""
     naming = Naming(settings, layouts, columns or {})
+    logs, traces = replace(naming, is_log=True), Traces(settings)
     positions, headings = count(), naming.headings()
     for path in task_files(settings.path):
-        yield from _records(file_rows(path, headings, settings.sheet), naming, positions)
+        rest = file_rows(path, headings, settings.sheet)
+        for first in islice(rest, 1):
+            rows = chain([first], rest)
+            if spans := span_reader(first.values):
+                traces.add(rows, spans)
+            else:
+                yield from _records(rows, logs if _is_chat(first, logs) else naming, positions)
+    # `Traces` has put the prompt under its own name.
+    named = {name: column for name, column in settings.columns.items() if name != "prompt"}
+    logs = replace(logs, settings=settings.model_copy(update={"columns": named}), layouts=())
+    yield from _records(traces.rows(), logs, positions)
 
 
 def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str] = ()) -> Task:
@@ -40,10 +58,14 @@ def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str]
     for name in fields:
         if name in hidden or sources.get(name) in withheld:
             raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
+    if isinstance(record.values.get("prompt"), list):
+        record = replace(record, values={**record.values, **_turns(record.values["prompt"])})
     prompt = text_value(record, "prompt")
     if not prompt:
         raise BadInput(f"{record.where} has no prompt.")
     shown = {name: record.values.get(name) for name in fields}
+    if MESSAGES in record.values:
+        shown["messages"] = record.values[MESSAGES]
     return Task(record.id, prompt, shown, text_value(record, "group") or None)
 
 
@@ -71,10 +93,13 @@ def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> I
                     f"{where} has no column for the prompt among: {_listed(row)}. "
                     "Call one `prompt` or `question`, or name it in `tasks.columns.prompt`."
                 )
-        taken = {name: _as_json(values[c]) for name, c in sources.items() if c in values}
+        taken = {name: values[c] for name, c in sources.items() if c in values}
+        position = next(positions)
+        if naming.is_log and not (taken := _from_log(taken, values)):
+            continue
+        taken = {name: v if name == MESSAGES else _as_json(v) for name, v in taken.items()}
         if layout is None:
             taken = {n: composed(v) if isinstance(v, str) else v for n, v in taken.items()}
-        position = next(positions)
         task_id = well_formed(as_text(taken.get("id", None if "id" in sources else position)))
         yield FileRecord(task_id.strip(), where, taken, layout.name if layout else "plain", sources)
     for name in (*naming.settings.columns.values(), *naming.settings.fields) if columns else ():
@@ -82,6 +107,37 @@ def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> I
             raise BadInput(
                 f"{naming.settings.path} has no column `{name}`. It has: {_listed(columns)}."
             )
+
+
+def _is_chat(row: Row, naming: Naming) -> bool:
+    values = _with_nested(row.values)
+    if naming.layout(list(values)):
+        return False
+    column = naming.prompt_column(list(values))
+    prompt = values.get(column)
+    if matching(CHATS, [column]):
+        # A transcript in plain text is a prompt like any other.
+        return not (prompt and isinstance(decoded(prompt), str))
+    inner = prompt.get("messages") or prompt.get("contents") if isinstance(prompt, dict) else prompt
+    return isinstance(inner, list) and bool(asked(inner))
+
+
+def _from_log(taken: dict[str, Json], values: dict[str, Json]) -> dict[str, Json]:
+    """Empty for a line in which no user speaks, which is no task."""
+    logged = taken.get("prompt")
+    if not (found := _turns(logged))["prompt"]:
+        return {}
+    if taken.keys() & {"feedback", "correction"}:
+        replies = [values[name] for name in REPLIES if name in values]
+        said = map(replied, [*replies, *[logged] * (not isinstance(logged, str))])
+        found["logged_answer"] = next(filter(None, said), None)
+    return {name: value for name, value in taken.items() if name != "messages"} | found
+
+
+def _turns(logged: Json) -> dict[str, Json]:
+    found = asked(logged)
+    prompt = found[-1]["content"] if found else ""
+    return {"prompt": prompt, MESSAGES: found} if len(found) > 1 else {"prompt": prompt}
 
 
 def _with_nested(row: dict[str, Json]) -> dict[str, Json]:

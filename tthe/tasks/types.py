@@ -23,12 +23,19 @@ class Task:
     @property
     def text(self) -> str:
         """The task as a reader needs it: the prompt, after any earlier turns."""
-        messages = self.fields.get("messages")
-        earlier = messages[:-1] if isinstance(messages, list) else []
-        turns = [f"[{m.get('role')}] {m.get('content')}" for m in earlier if isinstance(m, dict)]
+        messages = self.fields.get("messages", [])
+        turns = (
+            [f"[{m['role']}] {m['content']}" for m in messages[:-1]] if _is_chat(messages) else []
+        )
         if not turns:
             return self.prompt
         return "\n".join(["Earlier turns:", *turns, "", "The turn to answer:", self.prompt])
+
+
+def _is_chat(value: Json) -> bool:
+    """`tasks.fields` may pass on a column of that name with anything in it."""
+    items = value if isinstance(value, list) else [None]
+    return all(isinstance(item, dict) and item.keys() == {"role", "content"} for item in items)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from tthe.domains.base import Domain, Function, Toolbox
 from tthe.domains.evidence import Outcome, Signal
+from tthe.domains.places import withheld
 from tthe.domains.repository.answers import Answer, without_comments
 from tthe.domains.repository.checkout import SHOWN_CHARACTERS, Result
 from tthe.domains.repository.options import RepositoryOptions
@@ -16,7 +17,6 @@ from tthe.domains.repository.solving import REPRODUCTION, Shell
 from tthe.domains.repository.suites import Runner
 from tthe.domains.repository.workshop import Workshop
 from tthe.experiment import Experiment
-from tthe.home import Home
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
 from tthe.util.concurrency import gather
@@ -47,10 +47,7 @@ class RepositoryDomain(Domain):
     def __init__(self, experiment: Experiment, sandbox: Sandbox) -> None:
         super().__init__(experiment, sandbox)
         self.options = RepositoryOptions.model_validate(experiment.options)
-        # These hold gold, and may well lie in the repository that they are about.
-        gold = [experiment.tasks.path, experiment.tasks.labels, experiment.inbox]
-        withheld = [*filter(None, gold), experiment.outbox, Home.of(experiment).root]
-        self.workshop = Workshop(self.options, withheld)
+        self.workshop = Workshop(self.options, withheld(experiment))
 
     def close(self) -> None:
         self.workshop.close()

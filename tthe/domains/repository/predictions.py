@@ -8,7 +8,7 @@ from tthe.domains.repository.answers import Answer
 from tthe.errors import BadInput
 
 
-def write_predictions(path: Path, answers: Iterable[tuple[str, str]], system: str) -> None:
+def predictions_text(answers: Iterable[tuple[str, str]], system: str) -> str:
     """JSON Lines, from pairs of a task's id and its answer."""
     rows = (
         {
@@ -18,7 +18,11 @@ def write_predictions(path: Path, answers: Iterable[tuple[str, str]], system: st
         }
         for task_id, answer in answers
     )
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def write_predictions(path: Path, answers: Iterable[tuple[str, str]], system: str) -> None:
     try:
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        path.write_text(predictions_text(answers, system), encoding="utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror}.") from None

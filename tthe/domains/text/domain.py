@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tthe.domains.base import Domain, Function
 from tthe.domains.evidence import Outcome, Signal
+from tthe.domains.places import withheld
 from tthe.domains.text.documents import read_documents
 from tthe.domains.text.labels import Labels
 from tthe.domains.text.meaning import by_meaning
@@ -57,9 +58,7 @@ class TextDomain(Domain):
         """They are read once, so every solve of a run sees the same ones."""
         with _reading:
             if self.options.documents and not self._documents:
-                experiment, tasks = self.experiment, self.experiment.tasks
-                closed = [tasks.path, tasks.labels, experiment.inbox, experiment.outbox]
-                texts = read_documents(self.options.documents, list(filter(None, closed)))
+                texts = read_documents(self.options.documents, withheld(self.experiment))
                 self._documents, self._version = Documents(texts), digest(self._version, texts)
             return self._documents
 

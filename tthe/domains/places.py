@@ -1,0 +1,16 @@
+"""The files around an experiment that no harness may see."""
+
+from pathlib import Path
+
+from tthe.experiment import Experiment
+from tthe.home import Home
+
+
+def withheld(experiment: Experiment) -> list[Path]:
+    """These hold gold or results, and may well lie among the files that the tasks are about."""
+    tasks, live = experiment.tasks, [experiment.inbox, experiment.outbox]
+    return [
+        *filter(None, [tasks.path, tasks.labels, tasks.feedback]),
+        *live,
+        Home.of(experiment).root,
+    ]
