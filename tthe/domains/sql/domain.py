@@ -35,6 +35,7 @@ from tthe.util.values import Json, digest
 
 MOST_ROWS = 10_000
 PROBED = Fetch(rows=30, characters=50_000)
+KEPT_STAMPS = 100_000
 UNRECORDED = ("stamp", "values")
 BIRD_COLUMNS = {"prompt": "question", "db_id": "db_id", "hint": "evidence"}
 
@@ -183,6 +184,8 @@ class SqlDomain(Domain):
 
     def outcome(self, task: Task, answer: str) -> Outcome:
         result = self._results(task, [answer])[0]
+        if len(self._stamps) >= KEPT_STAMPS:
+            self._stamps.clear()  # Without its stamp an answer is only run once more.
         self._stamps[digest(task.hash, answer, result.key)] = result.stamp
         return self._outcome(task, answer, result)
 

@@ -54,20 +54,12 @@ class SqlGrader(Grader):
         gold = self._alone(task, query)
         results = {answer: self._alone(task, answer) for answer in answers}
         ran = {answer: result for answer, result in results.items() if not result.error}
-        if gold.error:
+        is_steady = of_same_data(result.stamp for result in (gold, *ran.values()))
+        unsettled = self._near_misses(ran, gold) if is_steady else list(ran)
+        settled = self._on_same_data(task, unsettled, query, gold) if unsettled else {}
+        if gold.error or settled is None:
             return [None] * len(answers)
-        right = {answer: result.key == gold.key for answer, result in ran.items()}
-        if of_same_data(result.stamp for result in (gold, *ran.values())):
-            alike = [
-                a for a, result in ran.items() if not right[a] and _shape(result) == _shape(gold)
-            ]
-            unsettled = alike if self.domain.match == "meaning" else []
-        else:
-            unsettled = list(ran)
-        closer = self._on_same_data(task, unsettled, query, gold) if unsettled else {}
-        if closer is None:
-            return [None] * len(answers)
-        return [float((right | closer).get(answer, False)) for answer in answers]
+        return [float(settled.get(a, results[a].key == gold.key)) for a in answers]
 
     def _alone(self, task: Task, query: str) -> Result:
         return self.domain.reader.answers(task, [query], Fetch(0, match=self.domain.match))[0]
@@ -83,16 +75,22 @@ class SqlGrader(Grader):
         gold, *results = reader.answers(task, [query, *answers, *breaks], fetch)
         if gold.error:
             return None
-        expected = _expected(gold, order, results[len(answers) :])
-        return {
-            answer: result.key == gold.key
-            or (
-                match == "meaning"
-                and _shape(result) == _shape(gold)
-                and expected.is_met_by(_rows(result))
-            )
-            for answer, result in zip(answers, results, strict=False)
-        }
+        given = dict(zip(answers, results, strict=False))
+        right = {answer: result.key == gold.key for answer, result in given.items()}
+        if near := self._near_misses(given, gold):
+            expected = _expected(gold, order, results[len(answers) :])
+            right |= {answer: expected.is_met_by(_rows(given[answer])) for answer in near}
+        return right
+
+    def _near_misses(self, results: Mapping[str, Result], gold: Result) -> list[str]:
+        """The answers of which only the rows themselves can tell whether they are right."""
+        return [
+            answer
+            for answer, result in results.items()
+            if self.domain.match == "meaning"
+            and result.key != gold.key
+            and _shape(result) == _shape(gold)
+        ]
 
 
 def _expected(gold: Result, order: Ordering | None, tie_breaks: Sequence[Result]) -> Expected:
