@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tthe.errors import BadInput
+from tthe.util.values import digest
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment
@@ -76,6 +77,11 @@ class Home:
 def cache_folder() -> Path:
     """What can be rebuilt and is shared by all homes, such as task environments."""
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "tthe"
+
+
+def receipt_of(path: Path) -> Path:
+    """Where it is noted what a command wrote to `path`."""
+    return cache_folder() / "written" / digest(str(path.resolve()))
 
 
 def _noted_home(folder: Path) -> list[Path]:

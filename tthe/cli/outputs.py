@@ -13,8 +13,8 @@ from typing import Annotated
 import typer
 
 from tthe.errors import BadInput
-from tthe.home import cache_folder
-from tthe.util.values import digest, sha256
+from tthe.home import receipt_of
+from tthe.util.values import sha256
 
 Force = Annotated[
     bool,
@@ -80,13 +80,9 @@ def _write(path: Path, content: str | bytes) -> str:
     return sha256(path.read_bytes())
 
 
-def _receipt_file(path: Path) -> Path:
-    return cache_folder() / "written" / digest(str(path.resolve()))
-
-
 def _receipt(path: Path) -> dict[str, str]:
     try:
-        return dict(json.loads(_receipt_file(path).read_bytes()))
+        return dict(json.loads(receipt_of(path).read_bytes()))
     except (OSError, ValueError):
         return {}
 
@@ -94,5 +90,5 @@ def _receipt(path: Path) -> dict[str, str]:
 def _keep_receipt(path: Path, hashes: dict[str, str]) -> None:
     # Without one, the next write is refused, which loses nothing.
     with suppress(OSError):
-        _receipt_file(path).parent.mkdir(parents=True, exist_ok=True)
-        _receipt_file(path).write_text(json.dumps(hashes))
+        receipt_of(path).parent.mkdir(parents=True, exist_ok=True)
+        receipt_of(path).write_text(json.dumps(hashes))
