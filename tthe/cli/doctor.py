@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from tthe.domains import conformance
+from tthe.domains import conformance, domain_class
 from tthe.domains.conformance import Finding
 from tthe.errors import TtheError
 from tthe.experiment import Experiment
 from tthe.experiment.harness import SandboxSettings
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
-from tthe.models.gateway import open_model
+from tthe.models.gateway import Gateway, open_model
+from tthe.models.roles import by_model
+from tthe.models.types import Role
 from tthe.runs.session import Notify
 from tthe.sandboxes import canary
 from tthe.sandboxes.choose import open_sandbox
 from tthe.store.store import Store
+from tthe.util.concurrency import gather
 
 
 def examine(path: Path | None, overrides: Sequence[str], notify: Notify) -> list[Finding]:
@@ -26,7 +30,7 @@ def examine(path: Path | None, overrides: Sequence[str], notify: Notify) -> list
     return [
         *_guarded("sandbox", lambda: _sandbox(experiment.sandbox)),
         *_guarded("domain", lambda: conformance.check(path, overrides)),
-        *_guarded("model", lambda: _endpoint(experiment, notify)),
+        *_guarded("model", lambda: _models(experiment, notify)),
     ]
 
 
@@ -44,8 +48,27 @@ def _sandbox(settings: SandboxSettings) -> list[Finding]:
         return [Finding("back end", True, sandbox.kind), *checks]
 
 
-def _endpoint(experiment: Experiment, notify: Notify) -> list[Finding]:
+def _models(experiment: Experiment, notify: Notify) -> list[Finding]:
     home = Home.of(experiment)
+    tools = domain_class(experiment.domain, experiment.folder).stateful
     with open_model(experiment, home, Store(home.store).files, notify=notify) as model:
-        model.check()
-    return [Finding("key and endpoint", True, f"{experiment.model.name} answers")]
+        groups = by_model(model.endpoints)
+        return [found for group in gather(partial(_roles, model, tools), groups) for found in group]
+
+
+def _roles(model: Gateway, solver_tools: bool, roles: list[Role]) -> list[Finding]:
+    asked, solves = model.endpoints[roles[0]].name, "solver" in roles
+    name = "key and endpoint" if solves else ", ".join(roles)
+    try:
+        found = model.check(roles, solver_tools)
+    except TtheError as error:
+        return [Finding(name, False, str(error))]
+    served = f" as {found.reported}" if found.reported not in ("", asked) else ""
+    without = "" if found.takes_temperature else ", and takes no temperature"
+    findings = [Finding(name, True, f"{asked} answers{served}{without}")]
+    if found.calls_tools is not None:
+        detail = "takes its call back" if found.calls_tools else "called no tool when asked to"
+        findings.append(
+            Finding(f"tool calls of {asked}", found.calls_tools or None, f"it {detail}")
+        )
+    return findings

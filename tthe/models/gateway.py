@@ -2,8 +2,7 @@
 
 import sys
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,10 +16,10 @@ from tthe.models.budget import Budget, Purse, Spent
 from tthe.models.cache import ReplyCache
 from tthe.models.endpoint import Endpoint
 from tthe.models.origins import UNMARKED, Origins
-from tthe.models.probe import Findings, probe
+from tthe.models.probe import Findings, probe, uses_tools
 from tthe.models.provider import MISSHAPEN, Order, Provider
 from tthe.models.recording import Recorder, ReplayProvider
-from tthe.models.roles import AGENTS, endpoints_of
+from tthe.models.roles import AGENTS, by_model, endpoints_of
 from tthe.models.sender import Sender
 from tthe.models.turns import Turns
 from tthe.models.types import Call, Reply, Request, Role, Usage
@@ -104,31 +103,30 @@ class Gateway:
         with suppress(BadInput):
             self._senders[_line(self.endpoints["solver"])].connect()
 
-    def check(self, role: Role = "solver", tools: bool = False) -> Findings:
-        """Try a role now, with no cache and no retry. A recording is checked when it is read."""
-        return Findings() if self.recording else self._probe(role, tools, patient=False)
+    def check(self, roles: Sequence[Role] = ("solver",), solver_tools: bool = False) -> Findings:
+        """Try the roles of one model now, with no cache and no retry."""
+        return Findings() if self.recording else self._probe(roles, solver_tools, patient=False)
 
-    def check_roles(self, roles: Iterable[Role] = EVOLVING, solver_tools: bool = False) -> None:
+    def check_roles(self, solver_tools: bool = False) -> None:
         """Before a run spends: try each model that the store has not yet seen at work."""
-        alike: dict[str, list[Role]] = defaultdict(list)
-        for role in roles:
-            alike[_model(self.endpoints[role])].append(role)
-        gather(lambda group: [self.findings(role, solver_tools) for role in group], alike.values())
+        groups = by_model(self.endpoints, EVOLVING)
+        gather(lambda roles: [self.findings(role, solver_tools) for role in roles], groups)
 
     def findings(self, role: Role = "solver", solver_tools: bool = False) -> Findings:
         """What the role's model takes. It is tried once per store, so prompts may quote this."""
-        endpoint = self.endpoints[role]
-        origin = self._origins.of(role)
-        if origin == UNMARKED or self._files is None:
+        endpoint, origin, files = self.endpoints[role], self._origins.of(role), self._files
+        if origin == UNMARKED or files is None:
             return Findings()
-        # The most demanding of the roles that a model serves stands for them all.
-        alike = [r for r, other in self.endpoints.items() if _model(other) == _model(endpoint)]
-        tried = next((r for r in alike if r in AGENTS), alike[0])
-        key = digest(origin, endpoint.name, endpoint.extra_body, tried in AGENTS, "solver" in alike)
-        with self._coordination.lock(key):
-            found = self._files.recall(
-                "endpoints/findings", key, lambda: self._probe(tried, solver_tools).model_dump()
-            )
+        roles = next(roles for roles in by_model(self.endpoints) if role in roles)
+        model = digest(origin, endpoint.name, endpoint.extra_body, "solver" in roles)
+
+        def recall(tools: bool, compute: Callable[[], Json]) -> Json:
+            return files.recall("endpoints/findings", digest(model, tools), compute)
+
+        tools = uses_tools(roles, solver_tools)
+        with self._coordination.lock(model):
+            found = recall(tools, lambda: self._probe(roles, solver_tools).model_dump())
+            recall(False, lambda: found)
         self._origins.keep(role)
         return Findings.model_validate(found)
 
@@ -180,7 +178,9 @@ class Gateway:
         except MISSHAPEN:  # The provider names what is wrong with the messages.
             return replace(order, conversation=order.call.request.messages)
 
-    def _probe(self, role: Role, tools: bool, patient: bool = True) -> Findings:
+    def _probe(self, roles: Sequence[Role], solver_tools: bool, patient: bool = True) -> Findings:
+        """Roles of one model, of which the most demanding stands for all."""
+        role = next((role for role in roles if role in AGENTS), roles[0])
         endpoint = self.endpoints[role]
 
         def ask(request: Request) -> Reply:
@@ -189,17 +189,10 @@ class Gateway:
             self._turns.remember(order, reply)
             return reply
 
-        solves = _model(endpoint) == _model(self.endpoints["solver"])
-        found = probe(ask, role in AGENTS or (tools and solves), temperature=solves)
+        found = probe(ask, uses_tools(roles, solver_tools), temperature="solver" in roles)
         if found.calls_tools is False and patient:
-            self._notify(
-                f"{endpoint.name} called no tool when asked to. The {role} role needs tool calls."
-            )
+            self._notify(f"{endpoint.name} called no tool when asked to, as a {role} must.")
         return found
-
-
-def _model(endpoint: Endpoint) -> str:
-    return digest(endpoint.address, endpoint.name, endpoint.extra_body)
 
 
 def _line(endpoint: Endpoint) -> str:

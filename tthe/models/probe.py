@@ -1,11 +1,12 @@
 """Trying an endpoint as a role will use it, in as few requests as show that it works."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel
 
-from tthe.models.types import Reply, Request
+from tthe.models.roles import AGENTS
+from tthe.models.types import Reply, Request, Role
 
 TRIVIAL = "Reply with the word OK."
 PROBE = "This is a test of the connection."
@@ -24,6 +25,10 @@ class Findings(BaseModel):
     takes_temperature: bool = True
     calls_tools: bool | None = None
     """None if it was not asked to."""
+
+
+def uses_tools(roles: Sequence[Role], solver_tools: bool) -> bool:
+    return any(role in AGENTS or (role == "solver" and solver_tools) for role in roles)
 
 
 def probe(ask: Callable[[Request], Reply], tools: bool, temperature: bool) -> Findings:

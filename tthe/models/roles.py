@@ -1,5 +1,6 @@
 """Which endpoint serves each role: `[model]`, then `[model.teacher]`, then the role's own table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ from tthe.errors import BadInput
 from tthe.experiment.models import ModelSettings, RoleSettings
 from tthe.models.endpoint import KEY_VARIABLES, OWN_URLS, Endpoint, address_of, url_of
 from tthe.models.types import Role
+from tthe.util.values import digest
 
 ROLES: tuple[Role, ...] = get_args(Role)
 AGENTS = ("proposer", "judge")
@@ -38,6 +40,16 @@ def endpoints_of(model: ModelSettings) -> dict[Role, Endpoint]:
 
 def endpoint_of(model: ModelSettings, role: Role) -> Endpoint:
     return endpoints_of(model)[role]
+
+
+def by_model(endpoints: dict[Role, Endpoint], roles: Sequence[Role] = ROLES) -> list[list[Role]]:
+    """Roles that get the same model at the same address, together."""
+    groups: dict[str, list[Role]] = {}
+    for role in roles:
+        endpoint = endpoints[role]
+        model = digest(endpoint.address, endpoint.name, endpoint.extra_body, endpoint.api_key_env)
+        groups.setdefault(model, []).append(role)
+    return list(groups.values())
 
 
 def _table(model: ModelSettings, role: Role) -> Table:
