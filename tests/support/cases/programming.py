@@ -48,6 +48,8 @@ def experiment(folder, labels):
 
 def solver(request):
     text = text_of(request)
+    if "Write a generator" in text:
+        return "```python\nn = int(input())\nprint(2)\nprint(n - 20, 7 - n)\n```"
     for name, (right, naive) in EXPRESSIONS.items():
         if f"Print the {name} of" in text:
             return f"```python\n{READ}print({right if HINT in text else naive})\n```"

@@ -1,21 +1,21 @@
 """The `programming` domain: a problem statement in, one Python program out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tthe.domains.base import Domain, Function
-from tthe.domains.evidence import FAILED, Option, Outcome, Signal
-from tthe.domains.programming.behaviour import Behaviour, difference, observe
-from tthe.domains.programming.inputs.generate import inputs_of
+from tthe.domains.evidence import Option, Outcome, Signal
+from tthe.domains.programming.behaviour import Behaviour, observe
+from tthe.domains.programming.comparing import Comparer, difference
 from tthe.domains.programming.problems import COLUMNS, LIVECODEBENCH, problem
 from tthe.domains.programming.runner import ProgrammingOptions, Runner
 from tthe.domains.programming.tools import LISTED_CHARS, ProgramTools
-from tthe.domains.python_code import UNREADABLE, without_comments
+from tthe.domains.python_code import without_comments
 from tthe.experiment import Experiment
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
 from tthe.util.templates import render
-from tthe.util.values import Json, digest
+from tthe.util.values import Json
 
 
 class ProgrammingDomain(Domain):
@@ -32,6 +32,7 @@ class ProgrammingDomain(Domain):
         super().__init__(experiment, sandbox)
         self.options = ProgrammingOptions.model_validate(experiment.options)
         self.runner = Runner(sandbox, experiment.environment, self.options)
+        self._comparer = Comparer(self.runner)
 
     # Tasks
 
@@ -69,13 +70,19 @@ class ProgrammingDomain(Domain):
         return without_comments(answer)
 
     def outcome(self, task: Task, answer: str) -> Outcome:
-        behaviour = observe(self.runner, task, answer, inputs_of(task))
-        outcome = behaviour.outcome()
-        if behaviour.failures or behaviour.generated:
-            return outcome
-        # With no input to tell them apart, only the same code is known to do the same.
-        code = self.present(answer)
-        return outcome.model_copy(update={"key": FAILED if code == UNREADABLE else digest(code)})
+        return observe(self.runner, task, answer).outcome(answer)
+
+    def together(
+        self,
+        task: Task,
+        answers: Sequence[str],
+        outcomes: Sequence[Outcome],
+        ask: Callable[[str], str],
+    ) -> Sequence[Outcome]:
+        # That judge promises to work with no model.
+        if self.experiment.judge.kind == "signals":
+            return outcomes
+        return self._comparer.outcomes(task, answers, outcomes, ask)
 
     def signals(self, task: Task, answer: str, outcome: Outcome) -> Sequence[Signal]:
         return Behaviour.model_validate(outcome.data).signals()
@@ -94,9 +101,4 @@ class ProgrammingDomain(Domain):
         )
 
     def difference(self, task: Task, options: Sequence[Option]) -> str:
-        behaviours = {
-            number: Behaviour.model_validate(option.outcome.data)
-            for number, option in enumerate(options, 1)
-            if option.outcome.key != FAILED
-        }
-        return difference(inputs_of(task), behaviours)
+        return difference([option.outcome for option in options])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tthe.domains.executions import for_prompt
 from tthe.domains.programming.behaviour import until_timeout
-from tthe.domains.programming.inputs.generate import LARGE_CHARS, Inputs, inputs_of
+from tthe.domains.programming.generator import generate
 from tthe.domains.programming.problems import function_of, public_cases
 from tthe.domains.programming.runner import Run, Runner
 from tthe.tasks.types import Task
@@ -62,46 +62,27 @@ class ProgramTools:
         return {"passed": sum(t["passed"] for t in tests), "total": len(tests), "tests": tests}
 
     def stress(self, code: str, generator: str | None = None, count: int = 10) -> Json:
-        """Run a solution on generated inputs, which have no expected output.
+        """Run a solution on the inputs of a `generator`, which have no expected output.
 
-        By default they are drawn from the statement's constraints, from tiny to as large as is
-        allowed; some tasks get none. A `generator` is a program that reads a seed (0 to
-        `count` - 1, at most 100) and prints one input. The same call always gets the same inputs.
-        The result has `runs`: for each input, `input` (None if it is long), `input_size`, `status`,
-        `output` and `error`. `dropped` says why an input was left out, such as being oversized,
-        and `unchecked` lists stated constraints that the default inputs may break.
+        A generator is a program that reads a seed (0 to `count` - 1, at most 100) and prints one
+        input. The result has `runs`: for each input, `input` (None if it is long), `input_size`,
+        `status`, `output` and `error`. `dropped` says why a seed gave none. Without a generator
+        there are no runs.
         """
-        made, dropped = self._made_by(generator, count) if generator else (inputs_of(self.task), [])
-        inputs = [*made.small, *made.large]
+        if not 1 <= count <= MOST_GENERATED:
+            raise ToolError(f"stress: `count` must be from 1 to {MOST_GENERATED}")
+        made = generate(self.runner, generator or "", count if generator else 0)
+        results = until_timeout(self.runner, self.task, code, made.inputs)
         runs = [
             {
                 "input": text if len(text) <= LISTED_CHARS else None,
                 "input_size": len(text),
                 **_as_value(run, LISTED_CHARS),
             }
-            for text, run in zip(
-                inputs, until_timeout(self.runner, self.task, code, inputs), strict=True
-            )
+            for text, run in zip(made.inputs, results, strict=True)
         ]
-        return {"runs": runs, "dropped": dropped, "unchecked": list(made.unchecked)}
-
-    def _made_by(self, generator: str, count: int) -> tuple[Inputs, list[str]]:
-        if not 1 <= count <= MOST_GENERATED:
-            raise ToolError(f"stress: `count` must be from 1 to {MOST_GENERATED}")
-        inputs: list[str] = []
-        dropped = []
-        for seed in range(count):
-            run = self.runner.run(generator, None, f"{seed}\n")
-            # An oversized input is dropped. Cutting it would make it invalid.
-            if run.status != "ok":
-                dropped.append(f"seed {seed}: {run.error}")
-            elif len(run.output) > LARGE_CHARS or sum(map(len, inputs)) > 4 * LARGE_CHARS:
-                dropped.append(f"seed {seed}: oversized")
-            else:
-                inputs.append(run.output)
-            if run.status == "timeout":
-                break
-        return Inputs(inputs), dropped
+        # Harnesses that were evolved earlier read `unchecked`.
+        return {"runs": runs, "dropped": made.dropped, "unchecked": []}
 
 
 def _as_value(run: Run, limit: int) -> dict[str, Json]:

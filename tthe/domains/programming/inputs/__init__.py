@@ -1,1 +1,0 @@
-"""Inputs generated from a task alone: its input format, public tests and stated constraints."""
