@@ -41,6 +41,13 @@ def test_a_call_goes_without_what_the_model_refuses_and_says_so(serve, connect):
     assert connect(serve(text_of), "other").findings().takes_temperature
 
 
+def test_a_pair_that_is_refused_together_is_still_sent_apart(serve, connect):
+    both = Status(400, "`temperature` and `top_p` cannot both be specified for this model.")
+    gateway = connect(serve(lambda seen: both if {"temperature", "top_p"} <= set(seen) else "ok"))
+    assert ask(gateway, temperature=0, top_p=0.5).dropped == ["top_p"]
+    assert ask(gateway, top_p=0.5).dropped == ask(gateway, temperature=0).dropped == []
+
+
 def test_a_setting_of_the_users_own_is_never_dropped(serve, connect):
     gateway = connect(serve(text_of, dialects.Claude()), extra_body={"temperature": 0})
     with pytest.raises(BadInput, match="`temperature` is deprecated"):

@@ -173,7 +173,10 @@ def test_a_400_for_every_request_is_a_set_up_fault(serve, connect, provider, tmp
         (Status(413), "context_overflow"),
         (Status(400, kind="content_filter"), "refusal"),
         (Status(400, "roles must alternate"), "rejected"),
-        (Status(422, "bad field in: the rate limit on a credit balance"), "rejected"),
+        (
+            Status(422, "bad field in: the rate limit on a credit balance, my spending limit"),
+            "rejected",
+        ),
         ("", "empty"),
     ],
 )

@@ -61,8 +61,11 @@ NO_CREDIT = re.compile(
     r"|credit_balance_exhausted",
     re.IGNORECASE,
 )
+# A 400 may quote the request, so there only Anthropic's own sentence counts.
 SPEND_LIMIT = re.compile(
-    r"reached your .*usage limits|spend(ing)?[_ ]limit|usage_limit", re.IGNORECASE
+    r"reached your specified .*usage limits|^HTTP 4(02|03|29).*(spend(ing)?|usage)[_ ]limit"
+    r"|_spend_limit_",
+    re.IGNORECASE,
 )
 TOO_LARGE = re.compile(r"request too large for .* per (min|day)", re.IGNORECASE)
 FLAGGED = re.compile(r"moderation|flagged|guardrail", re.IGNORECASE)

@@ -82,9 +82,9 @@ def _published(provider: str, url: str, name: str) -> Any:
 
 def _at_length(published: Any, prompt_tokens: int) -> PriceSettings:
     def rate(kind: str) -> float | None:
-        price = getattr(published, f"{kind}_mtok", None)
-        if tiers := getattr(price, "tiers", None):
-            price = [price.base, *(t.price for t in tiers if prompt_tokens > t.start)][-1]  # type: ignore[union-attr]
+        price: Any = getattr(published, f"{kind}_mtok", None)
+        if hasattr(price, "tiers"):
+            price = [price.base, *(t.price for t in price.tiers if prompt_tokens > t.start)][-1]
         return None if price is None else float(price)
 
     usual = rate("input") or 0

@@ -94,9 +94,8 @@ def cloud_set_up(endpoint: Endpoint, said: str) -> BadInput:
 
 def _withheld(endpoint: Endpoint, sdk: str, omit: object) -> dict[str, Any]:
     """An SDK adds the headers of this variable, which may hold a key, whatever the address."""
-    lines = os.environ.get(f"{sdk}_CUSTOM_HEADERS", "").splitlines() * (not endpoint.is_usual)
-    names = {line.partition(":")[0].strip() for line in lines if ":" in line}
-    return dict.fromkeys(names, omit)
+    given = "" if endpoint.is_usual else os.environ.get(f"{sdk}_CUSTOM_HEADERS", "")
+    return {line.partition(":")[0].strip(): omit for line in given.splitlines() if ":" in line}
 
 
 def _variable(name: str, advice: str) -> str:

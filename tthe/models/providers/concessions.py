@@ -29,19 +29,19 @@ class Concession:
     change: Callable[[Body], Body]
     dropped: str = ""
     """What the caller asked for and goes without."""
-    about: str | None = "model"
-    """Later requests with the same value in this field are changed at once. None: no others."""
+    about: tuple[str, ...] = ("model",)
+    """Later requests with the same values in these fields, if any, are changed at once."""
 
     def subject(self, body: Body) -> str:
-        return digest(self.words, self.about and body.get(self.about))
+        return digest(self.words, [body.get(field) for field in self.about])
 
 
 def _without(field: str, body: Body) -> Body:
     return {name: value for name, value in body.items() if name != field}
 
 
-def _dropping(field: str, words: str = "") -> Concession:
-    return Concession(words or field, partial(_without, field), dropped=field, about=field)
+def _dropping(field: str, words: str, *about: str) -> Concession:
+    return Concession(words, partial(_without, field), field, (field, *about))
 
 
 def _newer_length(body: Body) -> Body:
@@ -86,27 +86,28 @@ def _text_into_results(body: Body) -> Body:
 
 
 CONCESSIONS = (
-    _dropping("temperature"),
-    _dropping("top_p"),
+    # Some models refuse only the two together.
+    _dropping("top_p", "top_p", "temperature"),
+    _dropping("temperature", "temperature", "top_p"),
     _dropping("stop", rf"(?=.*({UNWANTED})).*\bstop\b"),
     _dropping("tool_choice", rf"(?=.*({UNWANTED}|forces)).*tool_choice"),
     Concession("stream_options", partial(_without, "stream_options")),
     Concession(r"use .?max_completion_tokens", _newer_length),
     Concession(r"role .?user.? after role .?tool", _text_into_results),
     Concession(rf"(?=.*({UNWANTED})).*messages", partial(_each_message, _plain)),
-    Concession("invalid schema", partial(_lenient, "text", "format"), about="text"),
+    Concession("invalid schema", partial(_lenient, "text", "format"), about=("text",)),
     Concession(
         "invalid schema for response",
         partial(_lenient, "response_format", "json_schema"),
-        about="response_format",
+        about=("response_format",),
     ),
     # Claude ties its thinking to all that came before it, which a harness is free to edit.
     Concession(
-        r"signature.? in .?thinking", partial(_each_message, _unthinking), "thinking", about=None
+        r"signature.? in .?thinking", partial(_each_message, _unthinking), "thinking", about=()
     ),
 )
 SHORTER = Concession(
-    r"max_(completion_|output_)?tokens|context length|request too large", _modest_length, about=None
+    r"max_(completion_|output_)?tokens|context length|request too large", _modest_length, about=()
 )
 """Only for the default length, which leaves room to think and is more than some servers allow."""
 
