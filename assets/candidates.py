@@ -8,17 +8,23 @@ from tthe.assets.stage import Checks, Metadata, stage
 from tthe.evolution import steps
 from tthe.expectations.gates import CANDIDATE_GATES, candidate_facts
 from tthe.runs.diffs import harness_diff
-from tthe.runs.tables import CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES
+from tthe.runs.tables import CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES, CASES
 from tthe.store.store import Partition
 
-COLUMNS = {"name", "stance", "parent", "state", "reason"}
+COLUMNS = {"name", "stance", "parents", "state", "reason"}
+
+
+@stage(steps.review, CASES, "evolution", [proxy_signals])
+def cases(partition: Partition) -> Metadata:
+    """The judge's ruling on each task's answer."""
+    return {"failing": sum(c.waiting for c in partition.read(CASES)), **tokens(partition, CASES)}
 
 
 @stage(
     steps.propose,
     CANDIDATES,
     "evolution",
-    [proxy_signals],
+    [cases],
     Checks(CANDIDATE_GATES, candidate_facts),
 )
 def candidate_harnesses(partition: Partition) -> Metadata:

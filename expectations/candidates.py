@@ -16,6 +16,10 @@ class Measurements:
     lines: int | None = None
     characters: int | None = None
     """Of the longest file that its proposer wrote."""
+    spare_lines: int | None = None
+    """How many more `search.added_lines` allows."""
+    notes_characters: int | None = None
+    """Where the notes grew."""
     compiles: bool | None = None
     has_solve: bool | None = None
     named_task_ids: int | None = None

@@ -1,6 +1,5 @@
 """The gates: on a batch before it evolves, and on each candidate. None of them sees gold."""
 
-from tthe.evolution.propose import gates
 from tthe.evolution.steps import untraced_tasks
 from tthe.expectations.suite import Check, Facts, Suite
 from tthe.runs.history import current_links
@@ -16,12 +15,14 @@ TRACES = Suite(
 CANDIDATE_GATES = Suite(
     [
         Check("submitted", "The proposer submitted a harness.", "warning"),
-        Check(gates.LOADS, "A candidate that does not load is out.", "warning"),
-        Check(gates.CONTRACT, "Out unless `solve(task, ctx)` returns text.", "warning"),
-        Check(gates.TERMINATES, "Out if it times out where its parent did not.", "warning"),
-        Check(gates.CRASHES, "Out if it fails on more tasks than its parent.", "warning"),
-        Check(gates.GENERAL, "Out if it holds the batch's ids, text or answers.", "warning"),
-        Check(gates.CHANGES, "A candidate that changes nothing is marked.", "warning"),
+        Check("loads", "A candidate that does not load is out.", "warning"),
+        Check("keeps_contract", "Out unless `solve(task, ctx)` returns text.", "warning"),
+        Check("terminates", "Out if it times out where its parent did not.", "warning"),
+        Check("no_more_crashes", "Out if it fails on more tasks than its parent.", "warning"),
+        Check(
+            "does_not_embed_batch", "Out if it holds the batch's ids, text or answers.", "warning"
+        ),
+        Check("changes_something", "A candidate that changes nothing is marked.", "warning"),
     ]
 )
 

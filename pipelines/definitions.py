@@ -24,6 +24,7 @@ LOOP = [
     intake.incoming_harness,
     observation.traces,
     observation.proxy_signals,
+    candidates.cases,
     candidates.candidate_harnesses,
     selection.judge_verdicts,
     selection.committed_harness,

@@ -18,6 +18,8 @@ def isolated(tmp_path, monkeypatch):
     for provider in ("ANTHROPIC", "OPENAI"):
         monkeypatch.setenv(f"{provider}_API_KEY", "dummy-key-for-tests")
         monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
+        monkeypatch.delenv(f"{provider}_CUSTOM_HEADERS", raising=False)
+    monkeypatch.delenv("AZURE_OPENAI_ENDPOINT", raising=False)
     for name in ("ANTHROPIC_AUTH_TOKEN", "TTHE_STORE", "TTHE_POSTGRES", "TTHE_REDIS"):
         monkeypatch.delenv(name, raising=False)
 

@@ -23,7 +23,7 @@ ROLES = ("teacher", "proposer", "judge", "grader")
 
 PRESETS: dict[str, Table] = {
     "paper": {
-        "search": {"memory": False, "gates": "validity"},
+        "search": {"branches": 3, "memory": False, "gates": "validity"},
         "judge": {"kind": "agentic", "pool": "final", "recheck": 0},
     },
 }

@@ -45,6 +45,15 @@ expectations:
     meta: {check: does_not_embed_batch}
 
   - type: expect_column_values_to_be_between
+    kwargs: {column: spare_lines, min_value: 0}
+    description: Its code must stay within `search.added_lines` of the seed's.
+    meta: {check: stays_short}
+  - type: expect_column_values_to_be_between
+    kwargs: {column: notes_characters, max_value: 4000}
+    description: Its notes may have 4,000 characters.
+    meta: {check: stays_short}
+
+  - type: expect_column_values_to_be_between
     kwargs: {column: new_timeouts, max_value: 0}
     description: It must end in time wherever its parent does.
     meta: {check: terminates}

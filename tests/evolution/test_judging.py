@@ -28,6 +28,14 @@ SYSTEMS = {
 WHOLE = {"batch_size": 4}
 
 
+@pytest.fixture
+def shop(shop):
+    def start(roles=None, search=(), **settings):
+        return shop(roles, search={**dict(search), "review": False}, **settings)
+
+    return start
+
+
 def write_answers(path, systems):
     rows = [
         {"task_id": f"q{number}", "system": system, "answer": answer}

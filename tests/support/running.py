@@ -12,13 +12,15 @@ from tthe.domains.loading import load_tasks
 from tthe.evolution.steps import EVOLUTION, solve_with_seed
 from tthe.experiment_file import load_experiment, merged
 from tthe.home import Home
+from tthe.runs.history import current_link
 from tthe.runs.registration import register
 from tthe.runs.session import open_session
 from tthe.scoring.score import score, take_labels
 from tthe.scoring.summary import summarize
 from tthe.store.store import Store
 
-SMALL = {"search": {"batch_size": 2, "branches": 2, "rounds": 1}}
+SMALL = {"search": {"batch_size": 2, "branches": 2, "rounds": 1}, "judge": {"strictness": 0}}
+"""Two tasks a batch cannot show a lead beyond noise, so acceptance is greedy."""
 
 
 def _toml(value):
@@ -27,10 +29,10 @@ def _toml(value):
     return json.dumps(value, default=str)
 
 
-def write_experiment(folder, table, url, name="trial", **more):
+def write_experiment(folder, table, url, name="trial", base=SMALL, **more):
     """`table` on a small search, against the scripted server at `url`."""
     model = {"model": {"name": "scripted", "base_url": url}}
-    table = merged(merged(merged(SMALL, model), table), more)
+    table = merged(merged(merged(base, model), table), more)
     path = folder / f"{name}.toml"
     path.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in table.items()))
     return path
@@ -61,7 +63,8 @@ def evolve(path, *overrides, home=None):
     experiment = load_experiment(path, overrides)
     with open_session(experiment, home and Home(home)) as session:
         for batch in range(len(register(session, load_tasks(session.domain)))):
-            for step in (*EVOLUTION, solve_with_seed, take_labels, score):
+            done = current_link(session.store, experiment.name, batch)
+            for step in (*(() if done else EVOLUTION), solve_with_seed, take_labels, score):
                 step(session, batch)
         return summarize(session.store, experiment.name)
 

@@ -78,7 +78,7 @@ class Synthesizer:
                     branch=branch + 1,
                     round=round_,
                     stance="repair",
-                    parent=parent.name,
+                    parents=[parent.name],
                     harness=self.store.harnesses.put("".join(lines)),
                     state="valid",
                     card=f"Saw: {self.text(30)}\nChanged: {self.text(20)}\nRisks: {self.text(20)}",

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tthe.domains.evidence import Option
-from tthe.evolution.observe import Attempt, examine
+from tthe.evolution.comparing import side_by_side
+from tthe.evolution.observe import Attempt
 from tthe.runs.rows import Candidate, Evidence, Solve
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
+from tthe.util.values import well_formed
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,24 @@ def assemble(
     return entries
 
 
+def regrouped(session: Session, tasks: Sequence[Task], entries: Sequence[Entry]) -> list[Entry]:
+    """The entries with outcomes that can be compared. The first keeps its keys."""
+    together = gather(
+        lambda task: side_by_side(session, task, [entry.answer(task.id) for entry in entries]),
+        tasks,
+    )
+    by_task = {task.id: compared for task, compared in zip(tasks, together, strict=True)}
+
+    def attempt(old: Attempt) -> Attempt:
+        compared = by_task[old.solve.task_id]
+        outcome = compared.outcomes[old.solve.answer]
+        update = {"outcome": outcome.key, "shown": well_formed(outcome.shown)}
+        usage = old.evidence.usage + compared.usage
+        return Attempt(old.solve, old.evidence.model_copy(update={**update, "usage": usage}))
+
+    return [replace(e, attempts={k: attempt(a) for k, a in e.attempts.items()}) for e in entries]
+
+
 def is_disputed(task: Task, entries: Iterable[Entry]) -> bool:
     return len({entry.outcome(task.id) for entry in entries}) > 1
 
@@ -73,10 +94,11 @@ def options(session: Session, task: Task, entries: Sequence[Entry]) -> list[Opti
         return len(shown), shown, attempt.solve.answer, repr(attempt.evidence.signals)
 
     result = []
+    together = side_by_side(session, task, [entry.answer(task.id) for entry in entries]).outcomes
     for key in sorted(support):
         alike = [entry.attempts[task.id] for entry in entries if entry.outcome(task.id) == key]
         chosen = min(alike, key=plainest)
-        outcome = examine(session, task, chosen.solve.answer).outcome
+        outcome = together[chosen.solve.answer]
         # The stored key stands, should the task's environment have changed since.
         outcome = outcome.model_copy(update={"key": key})
         result.append(Option(chosen.solve.answer, outcome, chosen.evidence.signals, support[key]))

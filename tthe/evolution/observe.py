@@ -23,7 +23,7 @@ from tthe.util.templates import render
 from tthe.util.values import Json, digest, head_and_tail, well_formed
 
 ROUND_TRIP = "round_trip"
-SOLVER_SETTINGS = {"provider", "name", "max_tokens", "agent_max_tokens", "extra_body"}
+DETAIL_CHARACTERS = 600
 AGREEMENT = re.compile(r"\b(MISMATCH|MATCH)\b")
 
 
@@ -64,12 +64,16 @@ def run_harness(session: Session, harness: str, task: Task, draw: int = 0) -> So
         recorded = {} if domain.stateful else {"use_tool": partial(session.recorded_call, task)}
         trace = solve(domain, session.model, cached_harness(store, harness), task, draw, **recorded)
         kept = trace.model_dump(include={"harness", "task_id", "status", "answer", "usage"})
+        kept["detail"] = head_and_tail(trace.detail, DETAIL_CHARACTERS)
         return {**kept, "trace": store.traces.put(trace.model_dump_json())}
 
-    settings = experiment.model.model_dump(include=SOLVER_SETTINGS), experiment.limits.model_dump()
-    recording = session.model.recording
-    key = digest(harness, session.world(task), experiment.seed, draw, settings, recording)
-    return Solve.model_validate(store.files.recall("solves", key, run))
+    def lasts(row: Json) -> bool:
+        return session.model.stored(Solve.model_validate(row).usage)
+
+    settings = session.model.solver_settings(), experiment.limits.model_dump()
+    shaped_by = [harness, session.world(task), experiment.seed, draw, settings]
+    key = digest(*shaped_by, session.model.recording, *filter(None, [experiment.rules_text]))
+    return Solve.model_validate(store.files.recall("solves", key, run, lasts))
 
 
 def read_trace(store: Store, key: str) -> Trace:
@@ -108,6 +112,16 @@ def gather_evidence(session: Session, task: Task, solved: Solve, round_trips: bo
     )
 
 
+def with_rules(session: Session, system: str) -> str:
+    rules = session.experiment.rules_text
+    return f"{system}\n\n# The owner's rules\n\n{rules}".strip() if rules else system
+
+
+def ask_teacher(session: Session, prompt: str, place: str) -> Reply:
+    request = Request.of(prompt, with_rules(session, ""))
+    return session.model.ask(Call("signal", request, place=place))
+
+
 def round_trip(session: Session, task: Task, answer: str) -> RoundTrip | None:
     """Describe the answer without seeing the task, then compare the description with the task."""
     presented = session.domain.present(answer)
@@ -117,7 +131,7 @@ def round_trip(session: Session, task: Task, answer: str) -> RoundTrip | None:
 
     def ask(text: str, step: str) -> Reply:
         place = f"round_trip/{task.id}/{digest(answer)[:16]}/{step}"
-        return session.model.ask(Call("signal", Request.of(text), place=place))
+        return ask_teacher(session, text, place)
 
     described = ask(prompt, "describe")
     comparison = render("evolution/prompts/round_trip.md", task=task, description=described.text)

@@ -4,24 +4,28 @@ from collections.abc import Callable
 
 from tthe import __version__
 from tthe.errors import CheckFailed
-from tthe.evolution.candidates import Entry, assemble
-from tthe.evolution.judge.contest import Contest
-from tthe.evolution.judge.judges import decide
-from tthe.evolution.judge.recheck import recheck, unseen_tasks
+from tthe.evolution.candidates import Entry, assemble, by_task
+from tthe.evolution.casebook import Casebook, by_id, carried_over, earlier_cases
+from tthe.evolution.judge.recheck import judge_branches
+from tthe.evolution.judge.verdict import judge_by_cases
 from tthe.evolution.observe import gather_evidence, observe_harness, run_harness
-from tthe.evolution.propose.memory import recall
-from tthe.evolution.propose.search import search
+from tthe.evolution.propose.branches import search_branches
+from tthe.evolution.propose.search import search_cases
+from tthe.evolution.review.batch import review_batch, review_late_feedback
 from tthe.runs import tables
-from tthe.runs.history import due_harness
+from tthe.runs.history import add_commit, due_harness
 from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of, task_row
-from tthe.runs.rows import INCUMBENT, Candidate, Commit, Incoming, Pin
+from tthe.runs.rows import INCUMBENT, Candidate, Case, Commit, Incoming, Pin
 from tthe.runs.session import Session
+from tthe.runs.spending import usage_in
 from tthe.store.store import Partition
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.values import canonical
 
 Step = Callable[[Session, int], None]
+
+PINNED = (*tables.BEHIND_A_COMMIT, tables.CASEBOOK)
 
 
 def take_tasks(session: Session, batch: int) -> None:
@@ -50,29 +54,41 @@ def collect_signals(session: Session, batch: int) -> None:
     partition.write(tables.SIGNALS, evidence)
 
 
-def propose(session: Session, batch: int) -> None:
+def review(session: Session, batch: int) -> None:
     partition = session.partition(batch)
-    incumbent = _incumbent(partition)
-    proposals = search(session, batch, _prepared_tasks(session, batch), incumbent)
+    cases = review_batch(session, batch, _prepared_tasks(session, batch), _incumbent(partition))
+    partition.write(tables.CASES, cases + review_late_feedback(session, batch))
+
+
+def propose(session: Session, batch: int) -> None:
+    partition, tasks = session.partition(batch), _prepared_tasks(session, batch)
+    incumbent, changed = _incumbent(partition), list[Case]()
+    if session.experiment.reviews:
+        book = earlier_cases(session, batch) | by_id(partition.read(tables.CASES))
+        proposals, changed = search_cases(session, batch, tasks, incumbent, book)
+    else:
+        proposals = search_branches(session, batch, tasks, incumbent)
     children = {p.child.harness: p.child for p in reversed(proposals) if p.child}
     children.pop(incumbent.harness, None)
     attempts = [a for _, child in sorted(children.items()) for a in child.attempts.values()]
     partition.write(tables.CANDIDATE_TRACES, [attempt.solve for attempt in attempts])
     partition.write(tables.CANDIDATE_SIGNALS, [attempt.evidence for attempt in attempts])
+    partition.write(tables.CANDIDATE_CASES, changed)
     partition.write(tables.CANDIDATES, [proposal.row for proposal in proposals])
 
 
 def judge(session: Session, batch: int) -> None:
     partition, tasks = session.partition(batch), _prepared_tasks(session, batch)
-    entries = entries_of(partition)
-    final = {row.name for row in partition.read(tables.CANDIDATES) if row.final}
-    everyone = session.experiment.judge.pool == "all"
-    pool = [entry for entry in entries.values() if everyone or entry.name in final]
-    contest = Contest(tasks, pool, entries[INCUMBENT], place=f"batch{batch}")
-    verdict = decide(session, contest)
-    earlier = [task for past in stream_of(session)[:batch] for task in past]
-    unseen = unseen_tasks(session, earlier, tasks, recall(session, batch).task_ids)
-    partition.write(tables.VERDICTS, [recheck(session, contest, verdict, unseen)])
+    rows, entries = partition.read(tables.CANDIDATES), entries_of(partition)
+    book = Casebook()
+    if session.experiment.reviews:
+        cases = partition.read(tables.CASES) + partition.read(tables.CANDIDATE_CASES)
+        book = earlier_cases(session, batch) | by_id(cases)
+        verdict, book = judge_by_cases(session, batch, tasks, rows, entries, book)
+    else:
+        verdict = judge_branches(session, batch, tasks, rows, entries)
+    partition.write(tables.CASEBOOK, carried_over(book))
+    partition.write(tables.VERDICTS, [verdict])
 
 
 def commit(session: Session, batch: int) -> None:
@@ -97,11 +113,22 @@ def commit(session: Session, batch: int) -> None:
         model=session.experiment.model.name,
         settings=canonical(registration.fixed_settings()),
         version=__version__,
-        evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in tables.BEHIND_A_COMMIT],
+        evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in PINNED],
+        reported_models=sorted({u.model for u in usage_in(partition, tables.TRACES)} - {""}),
+        rules=session.experiment.rules_text,
+        feedback=sum(bool(case.feedback) for case in partition.read(tables.CASES)),
         review=_needs_review(session, partition, entries[verdict.winner].harness),
     )
-    partition.write(tables.COMMITS, [record])
+    add_commit(partition, record)
     session.notify(f"batch {batch}: committed {record.committed[:12]}. {verdict.reason}")
+
+
+def warm(session: Session, batch: int, harness: str) -> None:
+    """Fill the caches for a batch that is likely to start from `harness`. Writes no table."""
+    prepare_stream(session)
+    tasks = stream_of(session)[batch]
+    attempts = observe_harness(session, harness, tasks, round_trips=_reads_round_trips(session))
+    review_batch(session, batch, tasks, Entry(INCUMBENT, harness, by_task(attempts)))
 
 
 def solve_with_seed(session: Session, batch: int) -> None:
@@ -116,6 +143,7 @@ EVOLUTION: tuple[Step, ...] = (
     take_harness,
     observe,
     collect_signals,
+    review,
     propose,
     judge,
     commit,
@@ -187,4 +215,4 @@ def _prepared_tasks(session: Session, batch: int) -> list[Task]:
 
 def _reads_round_trips(session: Session) -> bool:
     search = session.experiment.search
-    return search.rounds > 0 and search.evidence != "answers"
+    return not session.experiment.reviews and search.rounds > 0 and search.evidence != "answers"

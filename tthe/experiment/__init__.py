@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from tthe.experiment.checks import CheckSettings
 from tthe.experiment.harness import (
     AgentSettings,
     EnvironmentSettings,
@@ -23,10 +24,20 @@ from tthe.util.text_files import read_text
 __all__ = ["Experiment", "Located", "Section"]
 
 
+class Source(Section):
+    """Where the settings were read from, so that a run from the UI sees the file's edits."""
+
+    file: Path
+    overrides: list[str] = []
+
+
 class Experiment(Section):
     name: str = Field(pattern=NAME_PATTERN)
+    """Its name in the store. By default the file's stem."""
     domain: str
+    """The kind of task: a built-in domain, or `module:Class`."""
     seed: int = 0
+    """The random seed."""
     harness: Located | None = None
     """The seed harness, a file or a folder. Unset, it is the domain's own."""
     agent: AgentSettings | None = None
@@ -34,14 +45,18 @@ class Experiment(Section):
     rules: Located | None = None
     """A text file of what the owner knows and no data shows. Every role and `ctx.rules` get it."""
     preset: Literal["default", "paper"] = "default"
+    """`paper` is the algorithm as published."""
     commit: Literal["auto", "review"] = "auto"
+    """With `review`, a harness goes into service only once it is approved."""
     folder: Located = Path()
     """The experiment file's folder, where a user's own domain is imported from."""
+    source: Source | None = None
 
     tasks: TaskSettings
     model: ModelSettings
     search: SearchSettings = SearchSettings()
     judge: JudgeSettings = JudgeSettings()
+    checks: CheckSettings = CheckSettings()
     limits: LimitSettings = LimitSettings()
     budget: BudgetSettings = BudgetSettings()
     sandbox: SandboxSettings = SandboxSettings()
@@ -51,6 +66,12 @@ class Experiment(Section):
     cluster: ClusterSettings = ClusterSettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
+
+    @property
+    def reviews(self) -> bool:
+        """Whether the search works from cases."""
+        wanted = self.preset == "default" if self.search.review is None else self.search.review
+        return wanted and self.judge.kind == "adjudicate"
 
     @property
     def rules_text(self) -> str:

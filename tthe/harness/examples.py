@@ -12,9 +12,9 @@ def is_other(task: Task, example: Json) -> bool:
     An id says nothing alone, since another file's tasks may reuse the stream's ids.
     """
     same_group = task.group is not None and example.get("group") == task.group
-    return not same_group and example["prompt"] != task.prompt
+    return not same_group and example["prompt"] != task.text
 
 
 def nearest_examples(harness: Harness, task: Task, k: int, text: str | None = None) -> list[Json]:
     found = index(harness.files.get(EXAMPLES, ""))
-    return found.nearest(text or task.prompt, k, lambda example: is_other(task, example))
+    return found.nearest(text or task.text, k, lambda example: is_other(task, example))

@@ -10,8 +10,10 @@ from typing import Any
 
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
+from tthe.experiment.models import FREE_MODEL_SETTINGS
 from tthe.harness.stored import put_harness
 from tthe.runs.arrivals import SERVED, arrived_records, read_arrivals
+from tthe.runs.former_defaults import settings_files, stored_settings
 from tthe.runs.inputs import send_inputs
 from tthe.runs.rows import TaskRow
 from tthe.runs.session import Session
@@ -33,9 +35,14 @@ FREE_TO_CHANGE: dict[str, Any] = {
     "cluster": True,
     # It decides what goes into service, and has no say in evolution.
     "commit": True,
-    "model": {"base_url", "api_key_env", "retry_seconds", "concurrency", "recording", "grader"},
+    "model": FREE_MODEL_SETTINGS,
+    "source": True,
+    # A person must be able to mend a suite that blocks, or to add a rule. Commits record rules.
+    "checks": True,
+    "rules": True,
+    "agent": {"path"},
     # What matters about these is in the tasks' and the harness's hashes.
-    "tasks": {"path", "ids", "columns", "fields", "sheet", "labels"},
+    "tasks": {"path", "ids", "columns", "fields", "sheet", "labels", "feedback"},
     "harness": True,
 }
 
@@ -84,10 +91,6 @@ def in_batches(tasks: Sequence[Task], size: int) -> Stream:
     return [list(tasks[start : start + size]) for start in range(0, len(tasks), size)]
 
 
-def _settings(store: Store, name: str) -> Revisions:
-    return Revisions(store.files, f"experiments/{name}/settings", ".json")
-
-
 def _segments(store: Store, name: str) -> Revisions:
     return Revisions(store.files, f"experiments/{name}/stream", ".parquet")
 
@@ -97,9 +100,8 @@ def registered_names(store: Store) -> list[str]:
 
 
 def find_registration(store: Store, name: str) -> Registration | None:
-    revisions = _settings(store, name)
-    latest = revisions.latest()
-    return Registration.model_validate_json(revisions.get(latest)) if latest else None
+    stored = stored_settings(store, name)
+    return Registration.model_validate(stored) if stored else None
 
 
 def read_registration(store: Store, name: str) -> Registration:
@@ -135,7 +137,7 @@ def write_batches(store: Store, name: str, first: int, batches: Stream) -> None:
 
 
 def stream_of(session: Session) -> Stream:
-    return session.once("stream", lambda: read_stream(session.store, session.experiment.name))
+    return session.stream.get(lambda: read_stream(session.store, session.experiment.name))
 
 
 def register(session: Session, tasks: Sequence[Task]) -> Stream:
@@ -161,8 +163,8 @@ def register(session: Session, tasks: Sequence[Task]) -> Stream:
         write_batches(store, name, len(kept), added)
     if session.home.cluster:
         send_inputs(session)
-    _settings(store, name).add(wanted.model_dump_json(indent=1).encode())
-    return session.once("stream", lambda: kept + added)
+    settings_files(store, name).add(wanted.model_dump_json(indent=1).encode())
+    return session.stream.get(lambda: kept + added)
 
 
 def stream_lock(session: Session) -> AbstractContextManager[None]:

@@ -1,12 +1,19 @@
 """The rows of the tables that evolution writes. None has a column derived from gold."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from tthe.domains.evidence import Signal
 from tthe.models.types import Usage
 from tthe.store.tables import Row
 
 INCUMBENT = "incumbent"
+REFRESHED = "refreshed"
+"""The incumbent's code with newer examples."""
+CARRIED = "carried"
+"""An earlier batch's leader, whose lead was not proven."""
+MERGE, SHORTEN = "merge", "shorten"
 
 
 class TaskRow(Row):
@@ -30,6 +37,8 @@ class Solve(Row):
     answer: str
     trace: str
     usage: list[Usage] = []
+    detail: str = ""
+    """What went wrong, in short."""
 
     def as_answer(self, system: str, batch: int) -> dict[str, str | int]:
         """A row of an ANSWERS file."""
@@ -50,6 +59,8 @@ class Gate(Row):
     name: str
     passed: bool
     detail: str = ""
+    blocking: bool = False
+    """Whether it put the candidate out."""
 
 
 class Candidate(Row):
@@ -59,7 +70,7 @@ class Candidate(Row):
     branch: int = 0
     round: int = 0
     stance: str = ""
-    parent: str | None = None
+    parents: list[str] = []
     harness: str | None = None
     state: Literal["incumbent", "valid", "unchanged", "out", "failed"]
     reason: str = ""
@@ -71,11 +82,23 @@ class Candidate(Row):
     transcript: str | None = None
     usage: list[Usage] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, row: dict[str, Any]) -> dict[str, Any]:
+        return {**row, "parents": [row["parent"]]} if row.get("parent") else row
+
+    @property
+    def parent(self) -> str | None:
+        """The one whose files it started from."""
+        return self.parents[0] if self.parents else None
+
 
 class Belief(Row):
     outcome: str
     answer: str
     belief: float
+    shown: str = ""
+    from_owner: bool = False
 
 
 class Ruling(Row):
@@ -86,6 +109,62 @@ class Ruling(Row):
     """Two where the ruling was asked again in reverse order."""
     failure: str | None = None
     usage: list[Usage] = []
+    answer: str = ""
+    """The judge's own, if it wrote one."""
+    confidence: float = 0.0
+
+
+class Case(Ruling):
+    """All that is believed of one task. The first belief is in the incoming harness's answer."""
+
+    task: TaskRow
+    batch: int
+    feedback: str = ""
+    waiting: bool = False
+    """It failed, and no proposer has worked on it yet."""
+    seen: int = -1
+    """The latest batch after its own in which a proposer saw it."""
+
+    def find(self, answer: str) -> Belief | None:
+        return next((belief for belief in self.beliefs if belief.answer == answer), None)
+
+    @property
+    def best(self) -> Belief | None:
+        """Of an outcome's answers, the first stays the best, so that examples keep still."""
+        return max((b for b in self.beliefs if b.belief), key=lambda b: b.belief, default=None)
+
+
+class Comparison(Row):
+    """A challenger against the incumbent. `lead`, `noise` and `price` are in tasks."""
+
+    name: str
+    tasks: int
+    disputed: int
+    lead: float
+    noise: float
+    price: float
+    accepted: bool
+
+    @property
+    def worth(self) -> float:
+        return self.lead - self.price
+
+
+class Ledger(Row):
+    """What the search remembers between batches, besides the cases."""
+
+    tasks: int = 0
+    proposer_tokens: int = 0
+    misses: int = 0
+    """Searches in a row that found nothing."""
+    changed: int = -1
+    """The batch that last changed the code, and next the one that last tried to shorten it."""
+    shortened: int = -2
+    contender: str | None = None
+    contender_card: str = ""
+    contender_batch: int = 0
+    rival: str = ""
+    """The harness that the contender is to meet."""
 
 
 class Standing(Row):
@@ -122,6 +201,8 @@ class Verdict(Row):
     rulings: list[Ruling] = []
     best: list[BestAnswer] = []
     recheck: Recheck | None = None
+    comparisons: list[Comparison] = []
+    ledger: Ledger | None = None
     transcript: str | None = None
     usage: list[Usage] = []
 
@@ -145,6 +226,11 @@ class Commit(Row):
     """The very files that the decision rests on. Each file's name holds its hash."""
     review: bool = False
     """Whether it goes into service only once it is approved."""
+    reported_models: list[str] = []
+    """What the solver's server called the model."""
+    rules: str = ""
+    feedback: int = 0
+    """How many cases took the owner's feedback in this batch."""
 
 
 class Decision(Row):

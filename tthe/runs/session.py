@@ -1,9 +1,9 @@
 """Everything that working on one experiment needs, opened once and closed together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from tthe.domains import Domain, domain_class
@@ -11,11 +11,12 @@ from tthe.experiment import Experiment
 from tthe.harness.files import Harness
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
+from tthe.runs.former_defaults import with_former_defaults
 from tthe.sandboxes.choose import open_sandbox
 from tthe.store.locks import open_coordination
 from tthe.store.store import Partition, Store
 from tthe.tasks.types import Task
-from tthe.util.concurrency import settle
+from tthe.util.concurrency import Once
 from tthe.util.tools import Tool
 from tthe.util.values import Json, digest
 
@@ -38,41 +39,49 @@ class Session:
     closing: ExitStack
     registered: Experiment | None = None
     """On a worker, `experiment` names its own copies of the files, and this the originals."""
-    _made: dict[Any, Any] = field(default_factory=dict)
+    stream: Once[list[list[Task]]] = field(default_factory=Once)
+    _prepared: Once[None] = field(default_factory=Once)
+    _texts: Once[str] = field(default_factory=Once)
+    _made: Once[Any] = field(default_factory=Once)
 
     def partition(self, batch: int) -> Partition:
         return self.store.partition(self.experiment.name, batch)
+
+    @cached_property
+    def seed(self) -> Harness:
+        return self.seed_harness()
 
     def seed_harness(self) -> Harness:
         path = self.experiment.harness
         return Harness.read(path) if path else Harness.of(self.domain.seed_harness)
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
-        """What `make` gave, or raised, the first time that this session was asked for `key`."""
-        mine: Future[T] = Future()
-        future: Future[T] = self._made.setdefault(key, mine)
-        if future is mine:
-            settle(mine, make)
-        return future.result()
+        return self._made.get(make, key)  # type: ignore[no-any-return]
 
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Have the domain check or build what the session's tasks need, the first time."""
-        self.once("prepared", lambda: self.domain.prepare(tasks))
+        self._prepared.get(lambda: self.domain.prepare(tasks))
 
     def world(self, task: Task) -> str:
         """A hash of all that a tool's result on `task` depends on."""
         settings = self.registered or self.experiment
-        around = (settings.domain, settings.options, settings.environment.model_dump())
-        return self.once(
-            ("world", task.hash), lambda: digest(task.hash, self.domain.fingerprint(task), around)
+        # Results that were recorded before there was a choice of matching rule stay valid.
+        options = {k: v for k, v in settings.options.items() if (k, v) != ("match", "bird")}
+        around = (settings.domain, options, settings.environment.model_dump())
+        return self._texts.get(
+            lambda: digest(task.hash, self.domain.fingerprint(task), around), ("world", task.hash)
         )
+
+    def guide(self, task: Task) -> str:
+        """The domain may have to start a task's services to write it."""
+        return self._texts.get(lambda: self.domain.guide(task), ("guide", task.hash))
 
     def recorded_call(
         self, task: Task, tool: Tool, arguments: dict[str, Json], given: Json = None
     ) -> Json:
         """A tool's output can vary, so the first is kept. `given` is what else it depends on."""
         key = digest(self.world(task), tool.name, arguments, given)
-        return self.store.files.recall("tools", key, lambda: tool.call(named=arguments))
+        return self.store.files.recall("tools", key, lambda: tool.call(arguments))
 
 
 def exclusive(home: Home, experiment: str) -> AbstractContextManager[None]:
@@ -89,6 +98,7 @@ def open_session(
 ) -> Iterator[Session]:
     home = home or Home.of(experiment)
     store = Store(home.store)
+    experiment = with_former_defaults(store, experiment)
     with ExitStack() as closing:
         sandbox = open_sandbox(experiment.sandbox)
         closing.callback(sandbox.close)

@@ -12,16 +12,18 @@ from tthe.store.tables import Table
 SPENDERS: tuple[Table[Any], ...] = (
     tables.TRACES,
     tables.SIGNALS,
+    tables.CASES,
     tables.CANDIDATES,
     tables.CANDIDATE_TRACES,
     tables.CANDIDATE_SIGNALS,
+    tables.CANDIDATE_CASES,
     tables.VERDICTS,
 )
 
 
 def usage_in(partition: Partition, table: Table[Any]) -> Iterator[Usage]:
-    rows = partition.read(table)
-    if table is tables.VERDICTS:
+    rows = partition.find(table) or []
+    if table is tables.VERDICTS and rows:
         check = rows[0].recheck
         rows += rows[0].rulings + (check.rulings + check.solves if check else [])
     return (usage for row in rows for usage in row.usage)

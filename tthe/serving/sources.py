@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tthe.errors import BadInput
-from tthe.evolution.propose.gates import form_gates, objection
+from tthe.evolution.propose.gates import form_problem
 from tthe.harness.files import Harness
 from tthe.harness.stored import get_harness
 from tthe.home import Home
@@ -20,7 +20,7 @@ Source = Callable[[], Harness]
 
 def from_file(path: Path) -> Source:
     harness = Harness.of(without_provenance(read_text(path)))
-    if problem := objection(form_gates(harness.listing())):
+    if problem := form_problem(harness.files["harness.py"]):
         raise BadInput(f"{path} is not a harness ({problem}).")
     return lambda: harness
 

@@ -88,7 +88,7 @@ def answer_arrivals(session: Session) -> None:
         stream = read_stream(store, name)
         ripe = ripe_batches(store, session.experiment, stream)
         write_batches(store, name, len(stream), ripe)
-    stream = session.once("stream", lambda: stream + ripe)
+    stream = session.stream.get(lambda: stream + ripe)
     try:
         for batch in unanswered_batches(store, name, stream):
             _answer(session, batch, stream[batch])

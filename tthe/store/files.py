@@ -139,12 +139,24 @@ class Files:
     def _faults(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if self.is_local else named_faults(self.url)
 
-    def recall(self, kind: str, key: str, compute: Callable[[], Json]) -> Json:
-        """The value recorded under `key`, which `compute` makes the first time."""
+    def recall(
+        self,
+        kind: str,
+        key: str,
+        compute: Callable[[], Json],
+        lasts: Callable[[Json], bool] | None = None,
+    ) -> Json:
+        """The value recorded under `key`, which `compute` makes the first time.
+
+        A value that does not pass `lasts` is used, and not recorded.
+        """
         name = f"{kind}/{key[:2]}/{key}.json"
 
         def fetch() -> bytes:
-            return self.read(name) or self.write(name, json.dumps(compute()).encode())
+            if found := self.read(name):
+                return found
+            data = json.dumps(value := compute()).encode()
+            return data if lasts and not lasts(value) else self.write(name, data)
 
         try:
             return json.loads(self._flights.run(name, fetch))

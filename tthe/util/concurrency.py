@@ -56,6 +56,20 @@ def gather(work: Callable[[T], R], items: Iterable[T], width: int = WIDTH) -> li
     return [results[index] for index in range(len(todo))]
 
 
+class Once(Generic[R]):
+    """What `make` gave, or raised, the first time that a key was asked for."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Future[R]] = {}
+
+    def get(self, make: Callable[[], R], key: Hashable = None) -> R:
+        mine: Future[R] = Future()
+        future = self._made.setdefault(key, mine)
+        if future is mine:
+            settle(mine, make)
+        return future.result()
+
+
 class SingleFlight(Generic[R]):
     """Callers that want one key at the same time share one computation."""
 

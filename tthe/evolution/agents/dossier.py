@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tthe.evolution.agents.loop import AgentTool
 from tthe.evolution.agents.probes import batch_probes, find_task
 from tthe.evolution.candidates import Entry, is_disputed, options
 from tthe.evolution.observe import read_trace
@@ -12,7 +11,7 @@ from tthe.experiment.search import Evidence
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.templates import render
-from tthe.util.tools import ToolError
+from tthe.util.tools import Tool, ToolError
 from tthe.util.values import head_and_tail
 
 PAGE_CHARACTERS = 10_000
@@ -36,12 +35,12 @@ class Dossier:
         parts = sum(1 + 2 * len(self._groups(task)) for task in self.tasks)
         return self._render(self.tasks, room=min(3000, max(80, characters // parts)), cards=True)
 
-    def tools(self) -> list[AgentTool]:
-        tools = [AgentTool.of(self.compare_outcomes)]
+    def tools(self) -> list[Tool]:
+        tools = [Tool.of(self.compare_outcomes)]
         if all(entry.harness for entry in self.entries):
-            tools.append(AgentTool.of(self.read_source))
+            tools.append(Tool.of(self.read_source))
             if self.evidence == "traces":
-                tools += [AgentTool.of(self.list_traces), AgentTool.of(self.read_trace)]
+                tools += [Tool.of(self.list_traces), Tool.of(self.read_trace)]
         if self.probes:
             tools += batch_probes(self.session, self._tasks, self._answers)
         return tools

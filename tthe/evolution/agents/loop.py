@@ -1,10 +1,10 @@
 """The agent loop: ask, run the tools, and end when the agent submits or cannot go on."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from tthe.evolution.observe import with_rules
 from tthe.models.types import Call, Reply, Request, Role, Usage
 from tthe.runs.session import Session
 from tthe.util.concurrency import gather
@@ -14,8 +14,7 @@ from tthe.util.values import Json, as_text, well_formed
 CALLS_PER_TURN = 24
 CONTEXT_SHARE = 0.8
 
-Failure = Literal["cut_off", "refusal", "context_overflow", "rejected", "never_submitted"]
-FAILURES: dict[str, Failure] = {
+FAILURES: dict[str, str] = {
     "max_tokens": "cut_off",
     "refusal": "refusal",
     "context_overflow": "context_overflow",
@@ -24,34 +23,13 @@ FAILURES: dict[str, Failure] = {
 
 
 @dataclass(frozen=True)
-class AgentTool:
-    specification: Json
-    call: Callable[[dict[str, Json]], Json]
-    slow: bool = False
-    """Waits on something and changes nothing, so it can run beside the turn's other calls."""
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], slow: bool = False, **schemas: Json) -> "AgentTool":
-        """`schemas` add to parameters' schemas what is known only now, such as an enum."""
-        tool = Tool(function)
-        specification = tool.specification()
-        for name, extra in schemas.items():
-            specification["input_schema"]["properties"][name].update(extra)
-        return cls(specification, lambda arguments: tool.call(named=arguments), slow)
-
-    @property
-    def name(self) -> str:
-        return str(self.specification["name"])
-
-
-@dataclass(frozen=True)
 class Brief:
     role: Role
     system: str
     opening: Sequence[str]
     """What other agents are shown too comes first, so that the provider can cache it."""
-    tools: Sequence[AgentTool]
-    submit: AgentTool
+    tools: Sequence[Tool]
+    submit: Tool
     """Returns the submission, or raises `ToolError` to have the agent try again."""
     turns: int
     place: str
@@ -61,12 +39,14 @@ class Brief:
 @dataclass(frozen=True)
 class Finish:
     submission: Json
-    failure: Failure | None
+    failure: str | None
+    """Its kind, and then the server's words if there are any."""
     transcript: str
     usage: list[Usage]
 
 
 def run_agent(session: Session, brief: Brief) -> Finish:
+    brief = replace(brief, system=with_rules(session, brief.system))
     agent = _Agent(session, brief)
     failure = agent.converse()
     tools = [tool.name for tool in (*brief.tools, brief.submit)]
@@ -87,7 +67,7 @@ class _Agent:
         self.usage: list[Usage] = []
         self.submission: Json = None
 
-    def converse(self) -> Failure | None:
+    def converse(self) -> str | None:
         blocks = [_text(part) for part in self._brief.opening]
         submit, silences = self._brief.submit.name, 0
         for turn in range(self._brief.turns):
@@ -96,7 +76,7 @@ class _Agent:
                 blocks.append(_text(f"This is your last turn. Call {submit} now."))
             reply = self._ask(blocks, turn)
             if reply.stop in FAILURES:
-                return FAILURES[reply.stop]
+                return ": ".join(filter(None, [FAILURES[reply.stop], reply.detail]))
             blocks = self._answer(reply.tool_calls)
             if self.submission is not None:
                 return None
@@ -115,7 +95,7 @@ class _Agent:
     def _ask(self, blocks: list[Json], turn: int) -> Reply:
         brief = self._brief
         self.messages.append({"role": "user", "content": blocks})
-        tools = [tool.specification for tool in self._tools.values()]
+        tools = [tool.specification() for tool in self._tools.values()]
         request = Request(list(self.messages), brief.system, tools)
         call = Call(brief.role, request, scope=brief.scope, place=f"{brief.place}/turn{turn:02}")
         reply = self._session.model.ask(call)
@@ -126,14 +106,14 @@ class _Agent:
     def _answer(self, calls: list[Json]) -> list[Json]:
         """Edits keep their order. Probes, which wait, run together."""
         allowed = dict(enumerate(calls[:CALLS_PER_TURN]))
-        slow = [i for i, call in allowed.items() if self._is_slow(call["name"])]
+        slow = [i for i, call in allowed.items() if self._is_read_only(call["name"])]
         done = dict(zip(slow, gather(lambda i: self._use(allowed[i]), slow), strict=True))
         answered = [done.get(i) or self._use(call) for i, call in allowed.items()]
         refusal = f"Not run: a turn may make {CALLS_PER_TURN} calls."
         return answered + [_result(call, refusal, True) for call in calls[CALLS_PER_TURN:]]
 
-    def _is_slow(self, name: str) -> bool:
-        return name in self._tools and self._tools[name].slow
+    def _is_read_only(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].read_only
 
     def _use(self, call: Json) -> Json:
         tool = self._tools.get(call["name"])

@@ -1,9 +1,9 @@
 """A domain's probes, as tools for agents."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
-from tthe.evolution.agents.loop import AgentTool
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.tools import Tool, ToolError
@@ -12,21 +12,21 @@ from tthe.util.values import Json, as_text, head_and_tail
 RESULT_CHARACTERS = 6000
 
 
-def task_probes(session: Session, task: Task, answers: Sequence[str]) -> list[AgentTool]:
+def task_probes(session: Session, task: Task, answers: Sequence[str]) -> list[Tool]:
     def call(tool: Tool, arguments: dict[str, Json]) -> str:
         result = session.recorded_call(task, tool, arguments, given=list(answers))
         return head_and_tail(as_text(result), RESULT_CHARACTERS)
 
-    tools = map(Tool, session.domain.probes(task, answers))
-    return [AgentTool(tool.specification(), partial(call, tool), slow=True) for tool in tools]
+    tools = map(Tool.of, session.domain.probes(task, answers))
+    return [replace(tool, call=partial(call, tool), read_only=True) for tool in tools]
 
 
 def batch_probes(
     session: Session, tasks: Mapping[str, Task], answers: Callable[[Task], Sequence[str]]
-) -> list[AgentTool]:
+) -> list[Tool]:
     """The same probes for an agent that sees many tasks: each also takes a `task_id`."""
 
-    def probes_of(task: Task) -> dict[str, AgentTool]:
+    def probes_of(task: Task) -> dict[str, Tool]:
         return {probe.name: probe for probe in task_probes(session, task, answers(task))}
 
     def call(name: str, arguments: dict[str, Json]) -> Json:
@@ -37,7 +37,7 @@ def batch_probes(
         return probe.call(rest)
 
     return [
-        AgentTool(_with_task_id(probe.specification), partial(call, name), slow=True)
+        replace(probe, schema=_with_task_id(probe.schema), call=partial(call, name))
         for name, probe in probes_of(next(iter(tasks.values()))).items()
     ]
 
@@ -48,10 +48,8 @@ def find_task(tasks: Mapping[str, Task], task_id: Json) -> Task:
     return tasks[str(task_id)]
 
 
-def _with_task_id(specification: Json) -> Json:
-    schema = specification["input_schema"]
+def _with_task_id(schema: Json) -> Json:
     task_id = {"type": "string", "description": "The task whose environment to look at."}
     properties = {"task_id": task_id, **schema["properties"]}
     required = ["task_id", *schema.get("required", [])]
-    schema = {**schema, "properties": properties, "required": required}
-    return {**specification, "input_schema": schema}
+    return {**schema, "properties": properties, "required": required}

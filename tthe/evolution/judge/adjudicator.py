@@ -7,40 +7,52 @@ from typing import Annotated
 from pydantic import Field
 
 from tthe.domains.evidence import FAILED, Option
-from tthe.evolution.agents.loop import AgentTool, Brief, run_agent
+from tthe.evolution.agents.loop import Brief, run_agent
 from tthe.evolution.agents.probes import task_probes
-from tthe.evolution.observe import ROUND_TRIP, round_trip
+from tthe.evolution.observe import ROUND_TRIP, examine, round_trip
 from tthe.models.types import Usage
 from tthe.runs.rows import Belief, Ruling
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.templates import render
-from tthe.util.tools import ToolError
-from tthe.util.values import Json, digest, head_and_tail, well_formed
+from tthe.util.tools import Tool, ToolError
+from tthe.util.values import Json, as_text, digest, head_and_tail, well_formed
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 REASON_CHARACTERS = 2000
+USUAL_CONFIDENCE = 0.9
 
 
 def adjudicate(
-    session: Session, task: Task, options: Sequence[Option], reverse: bool = False
+    session: Session,
+    task: Task,
+    options: Sequence[Option],
+    reverse: bool = False,
+    *,
+    round_trips: bool = True,
+    may_answer: bool = False,
+    feedback: str = "",
 ) -> Ruling:
     seed = session.experiment.seed
     ordered = sorted(options, key=lambda o: digest(seed, task.hash, o.outcome.key), reverse=reverse)
-    completed = gather(lambda option: _with_round_trip(session, task, option), ordered)
-    finish = run_agent(session, _brief(session, task, [option for option, _ in completed]))
-    submitted = finish.submission or {"beliefs": [0.0] * len(ordered), "reason": ""}
+    usage: list[Usage] = []
+    if round_trips:
+        completed = gather(lambda option: _with_round_trip(session, task, option), ordered)
+        ordered = [option for option, _ in completed]
+        usage = [each for _, spent in completed for each in spent]
+    finish = run_agent(session, _brief(session, task, ordered, may_answer, feedback))
+    submitted = finish.submission or {"beliefs": [0.0] * len(ordered)}
+    beliefs = [
+        Belief(outcome=option.outcome.key, answer=option.answer, belief=belief)
+        for option, belief in zip(ordered, submitted["beliefs"], strict=True)
+    ]
     return Ruling(
+        **{**submitted, "beliefs": beliefs},
         task_id=task.id,
-        beliefs=[
-            Belief(outcome=option.outcome.key, answer=option.answer, belief=belief)
-            for option, belief in zip(ordered, submitted["beliefs"], strict=True)
-        ],
-        reason=submitted["reason"],
         transcripts=[finish.transcript],
         failure=finish.failure,
-        usage=[usage for _, spent in completed for usage in spent] + finish.usage,
+        usage=usage + finish.usage,
     )
 
 
@@ -55,16 +67,41 @@ def _with_round_trip(session: Session, task: Task, option: Option) -> tuple[Opti
     return replace(option, signals=[*option.signals, trip.signal]), trip.usage
 
 
-def _brief(session: Session, task: Task, options: Sequence[Option]) -> Brief:
-    domain, settings = session.domain, session.experiment.judge
-    count = len(options)
+def _submitting(session: Session, task: Task, count: int, may_answer: bool) -> Tool:
+    refused: list[str] = []
 
-    def submit_ruling(beliefs: list[Probability], reason: str) -> Json:
+    def submit_ruling(
+        beliefs: list[Probability],
+        reason: str,
+        answer: Json = None,
+        confidence: Probability | None = None,
+    ) -> Json:
         """Submit one probability of being right per answer, in the order shown, and finish."""
         if len(beliefs) != count:
             raise ToolError(f"`beliefs` needs {count} numbers, one per answer.")
-        return {"beliefs": beliefs, "reason": head_and_tail(well_formed(reason), REASON_CHARACTERS)}
+        said = {"beliefs": beliefs, "reason": head_and_tail(well_formed(reason), REASON_CHARACTERS)}
+        if not may_answer or answer in (None, ""):
+            return said
+        own = well_formed(as_text(answer))
+        outcome = examine(session, task, own).outcome
+        if outcome.key == FAILED and not refused:
+            refused.append(own)
+            raise ToolError(f"Your answer fails. Mend it, or leave it out. {outcome.shown}")
+        sure = min(USUAL_CONFIDENCE, 1 - max(beliefs)) if confidence is None else confidence
+        return {**said, "answer": own, "confidence": sure}
 
+    tool = Tool.of(submit_ruling, beliefs={"minItems": count, "maxItems": count})
+    own = {"answer": {"type": "string"}, "confidence": {"type": "number"}}
+    properties = {k: v for k, v in tool.schema["properties"].items() if k not in own}
+    return replace(
+        tool, schema={**tool.schema, "properties": properties | (own if may_answer else {})}
+    )
+
+
+def _brief(
+    session: Session, task: Task, options: Sequence[Option], may_answer: bool, feedback: str
+) -> Brief:
+    domain, settings = session.domain, session.experiment.judge
     shown = [replace(option, answer=domain.present(option.answer)) for option in options]
     signals = settings.evidence != "answers"
     dispute = render(
@@ -72,15 +109,18 @@ def _brief(session: Session, task: Task, options: Sequence[Option]) -> Brief:
         task=task,
         options=shown,
         signals=signals,
-        difference=domain.difference(task, options) if signals else "",
+        feedback=feedback,
+        difference=domain.difference(task, options) if signals and len(options) > 1 else "",
     )
     answers = [option.answer for option in options]
     return Brief(
         role="judge",
-        system=render("evolution/judge/prompts/adjudicator.md", turns=settings.turns),
+        system=render(
+            "evolution/judge/prompts/adjudicator.md", turns=settings.turns, may_answer=may_answer
+        ),
         opening=[part for part in (domain.background(task), dispute) if part],
         tools=task_probes(session, task, answers) if settings.probes else [],
-        submit=AgentTool.of(submit_ruling, beliefs={"minItems": count, "maxItems": count}),
+        submit=_submitting(session, task, len(options), may_answer),
         turns=settings.turns,
         place=f"rule/{task.id}/{digest([option.answer for option in shown])[:16]}",
     )

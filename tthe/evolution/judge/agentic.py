@@ -1,7 +1,7 @@
 """The paper's judge: one agent reads everything and names a winner."""
 
 from tthe.evolution.agents.dossier import Dossier
-from tthe.evolution.agents.loop import AgentTool, Brief, run_agent
+from tthe.evolution.agents.loop import Brief, run_agent
 from tthe.evolution.judge.adjudicator import REASON_CHARACTERS
 from tthe.evolution.judge.contest import Contest
 from tthe.evolution.observe import run_harness
@@ -9,6 +9,7 @@ from tthe.models.types import Usage
 from tthe.runs.rows import Verdict
 from tthe.runs.session import Session
 from tthe.util.templates import render
+from tthe.util.tools import Tool
 from tthe.util.values import Json, head_and_tail, well_formed
 
 RERUN_DRAW = -1
@@ -39,8 +40,8 @@ def judge_as_agent(session: Session, contest: Contest) -> Verdict:
         role="judge",
         system=render("evolution/judge/prompts/agentic.md", harnesses=harnesses, **told),
         opening=[dossier.overview()],
-        tools=dossier.tools() + [AgentTool.of(rerun, slow=True)] * can_rerun,
-        submit=AgentTool.of(submit_verdict, winner={"enum": [e.name for e in contest.entries]}),
+        tools=dossier.tools() + [Tool.of(rerun, read_only=True)] * can_rerun,
+        submit=Tool.of(submit_verdict, winner={"enum": [e.name for e in contest.entries]}),
         turns=settings.turns,
         place=f"{contest.place}/judge",
     )

@@ -1,17 +1,34 @@
-"""Before a commit: does the winner still lead on earlier tasks that its proposers never saw?"""
+"""Judging the paper's search: a choice on the batch, then a recheck on earlier tasks."""
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from tthe.evolution.candidates import Entry, by_task
+from tthe.evolution.candidates import Entry, by_task, regrouped
 from tthe.evolution.judge.contest import Contest, Tally, is_clear
-from tthe.evolution.judge.judges import rule_on_disputes
+from tthe.evolution.judge.judges import decide, rule_on_disputes
 from tthe.evolution.observe import observe_harness
-from tthe.runs.rows import Recheck, Verdict
+from tthe.evolution.propose.memory import recall
+from tthe.runs.registration import stream_of
+from tthe.runs.rows import INCUMBENT, Candidate, Recheck, Verdict
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
+
+
+def judge_branches(
+    session: Session,
+    batch: int,
+    tasks: Sequence[Task],
+    rows: Sequence[Candidate],
+    entries: Mapping[str, Entry],
+) -> Verdict:
+    final = {row.name for row in rows if row.final or session.experiment.judge.pool == "all"}
+    pool = [entry for entry in entries.values() if entry.name in final]
+    contest = Contest(tasks, pool, entries[INCUMBENT], place=f"batch{batch}")
+    earlier = [task for past in stream_of(session)[:batch] for task in past]
+    unseen = unseen_tasks(session, earlier, tasks, recall(session, batch).task_ids)
+    return recheck(session, contest, decide(session, contest), unseen)
 
 
 def unseen_tasks(
@@ -36,7 +53,7 @@ def recheck(session: Session, contest: Contest, verdict: Verdict, tasks: Sequenc
         attempts = observe_harness(session, entry.harness, tasks, round_trips=False)
         return Entry(entry.name, entry.harness, by_task(attempts))
 
-    pair = gather(on_earlier_tasks, [winner, incumbent])
+    pair = regrouped(session, tasks, gather(on_earlier_tasks, [winner, incumbent]))
     earlier = Contest(tasks, pair, pair[1], contest.place)
     rulings = rule_on_disputes(session, earlier)
     on_batch = verdict.rulings

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from tthe.errors import BadInput
-from tthe.evolution.candidates import Entry, by_task
+from tthe.evolution.candidates import Entry, by_task, regrouped
 from tthe.evolution.judge.contest import Contest
 from tthe.evolution.judge.judges import decide
 from tthe.evolution.observe import Attempt, gather_evidence
@@ -32,10 +32,11 @@ def recorded_entries(session: Session, tasks: Sequence[Task], answers: Answers) 
         return Attempt(solve, gather_evidence(session, task, solve, round_trips))
 
     attempts = gather(attempt, [(system, task) for system in answers for task in tasks], width=32)
-    return [
+    entries = [
         Entry(system, "", by_task(attempts[i * len(tasks) : (i + 1) * len(tasks)]))
         for i, system in enumerate(answers)
     ]
+    return regrouped(session, tasks, entries)
 
 
 def select(

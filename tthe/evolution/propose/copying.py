@@ -1,64 +1,83 @@
-"""Finding a batch inside a harness: its task ids, its tasks' text or its answers."""
+"""Measuring how much of a batch a harness holds: task ids, tasks' text and answers."""
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from tthe.domains.python_code import parse
 from tthe.tasks.types import Task
 
-Run = tuple[str, ...]
-
-# (a run this long is a copy, and so is the whole of a shorter text with at least this many words)
-TASK_WORDS = (8, 5)
-# Longer, since a join path or an idiom is a fair thing to learn from an answer.
-ANSWER_WORDS = (16, 8)
+SHORTEST_RUN = 4
 DISTINCTIVE_ID = re.compile(r"(?=.*\d)(?=.*\D).{6,}")
 # Chinese and Japanese have no spaces, so each character counts as a word.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
-def embedded(
-    source: str, parent: str, tasks: Sequence[Task], answers: Iterable[str], common: str
-) -> str | None:
-    """What `source` copies from the batch. What `parent` or the `common` text holds is fair."""
-    new, old = _Source(source), _Source(parent)
-    if found := sorted(new.ids(tasks) - old.ids(tasks)):
-        return f"it names task {found[0]}"
-    fair = old.words + _words(common)
-    prompts = [_runs_of(task.prompt, *TASK_WORDS) for task in tasks]
-    spread = Counter(run for runs in prompts for run in runs)
-    # What most tasks say is their format, not their content.
-    own = {run for run, count in spread.items() if count <= max(2, len(tasks) // 2)}
-    if run := _copied(own, new.words, fair):
-        return f'it holds task text: "{" ".join(run)}"'
-    answered = {run for answer in answers for run in _runs_of(answer, *ANSWER_WORDS)}
-    if run := _copied(answered, new.words, fair):
-        return f'it holds part of an answer: "{" ".join(run)}"'
-    return None
+@dataclass(frozen=True)
+class Copied:
+    """The longest runs of words that were copied, and the longest texts that were copied whole."""
+
+    task_ids: list[str]
+    from_task: list[str]
+    whole_task: list[str]
+    from_answer: list[str]
+    whole_answer: list[str]
+
+
+def copied(
+    files: Iterable[str],
+    inherited: Iterable[str],
+    tasks: Sequence[Task],
+    answers: Iterable[str],
+    common: str,
+) -> Copied:
+    """What the `inherited` files or the `common` text hold is fair."""
+    new, old = [_Source(text) for text in files], [_Source(text) for text in inherited]
+    named = {i for s in new for i in s.ids(tasks)} - {i for s in old for i in s.ids(tasks)}
+    held = _Text([word for source in new for word in source.words])
+    fair = _Text([word for source in old for word in source.words] + _words(common))
+    prompts = [_Text(_words(task.prompt)) for task in tasks]
+
+    def is_own(run: list[str]) -> bool:
+        # What most tasks say is their format, not their content.
+        return sum(prompt.holds(run) for prompt in prompts) <= max(2, len(tasks) // 2)
+
+    def longest(texts: list[list[str]], own: bool) -> tuple[list[str], list[str]]:
+        runs = [(run, text) for text in texts for run in held.runs_of(text) if not fair.holds(run)]
+        runs = [(run, text) for run, text in runs if not own or is_own(run)]
+        whole = (run for run, text in runs if run == text)
+        return max((run for run, _ in runs), key=len, default=[]), max(whole, key=len, default=[])
+
+    of_answers = longest([_words(answer) for answer in sorted(set(answers))], own=False)
+    return Copied(sorted(named), *longest([p.words for p in prompts], own=True), *of_answers)
 
 
 def _words(text: str) -> list[str]:
     return WORD.findall(text.casefold())
 
 
-def _runs(words: list[str], length: int) -> set[Run]:
-    return {tuple(words[i : i + length]) for i in range(len(words) - length + 1)}
+class _Text:
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        self._joined = f" {' '.join(words)} "
+        self._starts = {tuple(words[i : i + SHORTEST_RUN]) for i in range(len(words))}
 
+    def holds(self, run: list[str]) -> bool:
+        return f" {' '.join(run)} " in self._joined
 
-def _runs_of(text: str, length: int, least: int) -> set[Run]:
-    words = _words(text)
-    return _runs(words, min(length, len(words))) if len(words) >= least else set()
-
-
-def _copied(runs: set[Run], words: list[str], fair: list[str]) -> Run | None:
-    for length in sorted({len(run) for run in runs}):
-        if found := runs & _runs(words, length):
-            found -= _runs(fair, length)
-        if found:
-            return min(found)
-    return None
+    def runs_of(self, words: list[str]) -> Iterator[list[str]]:
+        """Each run of `words` that this text holds, and that cannot be made longer."""
+        end = 0
+        for start in range(len(words) - SHORTEST_RUN + 1):
+            reach = max(end + 1, start + SHORTEST_RUN)
+            if reach > len(words) or tuple(words[reach - SHORTEST_RUN : reach]) not in self._starts:
+                continue
+            if self.holds(words[start:reach]):
+                end = reach
+                while end < len(words) and self.holds(words[start : end + 1]):
+                    end += 1
+                yield words[start:end]
 
 
 class _Source:

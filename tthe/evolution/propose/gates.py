@@ -1,88 +1,153 @@
-"""The gates that a child must pass to replace its parent. `tthe.expectations` shows them."""
+"""Measuring a child for the gates. Their rules are the suites of `tthe.expectations`."""
 
 import symtable
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tthe.evolution.candidates import Entry
-from tthe.evolution.propose.copying import embedded
+from tthe.evolution.propose.copying import copied
+from tthe.expectations.candidates import Measurements, gate_candidate
+from tthe.harness.files import MAIN, NOTES, Harness
 from tthe.harness.trace import OK
 from tthe.runs.rows import Gate
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 
-SOURCE_CHARACTERS = 100_000
-
-LOADS = "loads"
-CONTRACT = "keeps_contract"
-TERMINATES = "terminates"
-CRASHES = "no_more_crashes"
-GENERAL = "does_not_embed_batch"
-CHANGES = "changes_something"
-"""Only marks a candidate. Failing any other gate puts it out."""
-GATES = (LOADS, CONTRACT, TERMINATES, CRASHES, GENERAL, CHANGES)
-
 # Not `catch_warnings`, which threads cannot share.
 warnings.filterwarnings("ignore", module="harness$")
 
+COMPILED_CHARACTERS = 1_000_000
+LINE_CHARACTERS = 120
+"""A longer line counts as several, so that joining lines does not make code short."""
 
-def _gate(name: str, problem: str | None) -> Gate:
-    return Gate(name=name, passed=problem is None, detail=problem or "")
+
+@dataclass(frozen=True)
+class Measured:
+    values: Measurements = field(default_factory=Measurements)
+    notes: Mapping[str, str] = field(default_factory=dict)
+
+    def plus(self, **columns: tuple[Any, str]) -> "Measured":
+        """Each column comes with what to say if its check fails."""
+        values = replace(self.values, **{name: value for name, (value, _) in columns.items()})
+        return Measured(values, {**self.notes, **{k: note for k, (_, note) in columns.items()}})
+
+    def gates(self, session: Session) -> list[Gate]:
+        notes = {column: note for column, note in self.notes.items() if note}
+        return [
+            Gate(name=f.name, passed=f.passed, detail=f.detail, blocking=f.blocking)
+            for f in gate_candidate(session.experiment.checks, self.values, notes)
+        ]
 
 
 def objection(gates: Sequence[Gate]) -> str | None:
-    failed = [f"{g.name}: {g.detail}" for g in gates if not g.passed and g.name != CHANGES]
-    return "; ".join(failed) or None
+    return "; ".join(f"{gate.name}: {gate.detail}" for gate in gates if gate.blocking) or None
 
 
-def form_gates(source: str) -> list[Gate]:
+def syntax_error(name: str, source: str) -> str | None:
     """Compiling runs none of the harness, so it is safe on the host."""
-    if len(source) > SOURCE_CHARACTERS:
-        return [_gate(LOADS, f"a harness may have {SOURCE_CHARACTERS:,} characters")]
     try:
-        compile(source, "harness.py", "exec", dont_inherit=True)
-        names = symtable.symtable(source, "harness.py", "exec").get_identifiers()
+        compile(
+            source[:COMPILED_CHARACTERS].removeprefix("\ufeff"), name, "exec", dont_inherit=True
+        )
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return [_gate(LOADS, f"{type(error).__name__}: {error}")]
-    missing = None if "solve" in names else "it defines no `solve(task, ctx)`"
-    return [_gate(LOADS, None), _gate(CONTRACT, missing)]
+        return f"{type(error).__name__}: {error}"
+    return None
 
 
-def static_gates(
-    session: Session, source: str, parent: Entry, tasks: Sequence[Task], seen: Sequence[Entry]
-) -> list[Gate]:
-    """What can be told without running the child."""
-    gates = form_gates(source)
-    if objection(gates) or session.experiment.search.gates != "all":
-        return gates
-    answers = {entry.answer(task.id) for entry in seen for task in tasks}
+def defines_solve(source: str) -> bool:
+    table = symtable.symtable(source[:COMPILED_CHARACTERS].removeprefix("\ufeff"), MAIN, "exec")
+    return "solve" in table.get_identifiers()
+
+
+def form_problem(source: str) -> str | None:
+    """Why `source` is no harness, if that shows without running it."""
+    if error := syntax_error(MAIN, source):
+        return f"loads: {error}"
+    return None if defines_solve(source) else "keeps_contract: it defines no `solve(task, ctx)`"
+
+
+def length(harness: Harness) -> int:
+    """In lines, without the notes, which have their own bound."""
+    lines = (line for k, text in harness.code.items() if k != NOTES for line in text.splitlines())
+    return sum(1 + len(line) // LINE_CHARACTERS for line in lines)
+
+
+def unrun(
+    session: Session, child: Harness, parent: Harness, tasks: Sequence[Task], answers: Iterable[str]
+) -> Measured:
+    """What can be told without running the child. `tasks` and `answers` are what was shown."""
+    written = {name: text for name, text in child.code.items() if text != parent.files.get(name)}
+    errors = (syntax_error(name, text) for name, text in written.items() if name.endswith(".py"))
+    error = next(filter(None, errors), "")
+    measured = Measured().plus(
+        source=(child.listing(), ""),
+        lines=(length(child), ""),
+        characters=(max(map(len, written.values()), default=0), ""),
+        compiles=(not error, error),
+    )
+    if error:
+        return measured
+    if not session.experiment.agent:
+        found = defines_solve(child.files[MAIN])
+        measured = measured.plus(has_solve=(found, "it defines no `solve(task, ctx)`"))
+    if session.experiment.search.gates != "all":
+        return measured
+    inherited = [parent.files[name] for name in written if name in parent.files]
     common = "\n".join(sorted({session.domain.background(task) for task in tasks}))
-    inherited = session.store.harnesses.get(parent.harness)
-    return [*gates, _gate(GENERAL, embedded(source, inherited, tasks, answers, common))]
+    held = copied(written.values(), inherited, tasks, answers, common)
+    return _sized(session, measured, child, parent).plus(
+        named_task_ids=(len(held.task_ids), f"it names task {', '.join(held.task_ids)}"),
+        copied_task_words=_quoted("task text", held.from_task),
+        whole_task_words=_quoted("task text", held.whole_task),
+        copied_answer_words=_quoted("part of an answer", held.from_answer),
+        whole_answer_words=_quoted("part of an answer", held.whole_answer),
+    )
 
 
-def observed_gates(session: Session, child: Entry, parent: Entry) -> list[Gate]:
+def most_lines(session: Session) -> int:
+    return length(session.seed) + session.experiment.search.added_lines
+
+
+def _sized(session: Session, measured: Measured, child: Harness, parent: Harness) -> Measured:
+    """A parent that is over a bound already may keep its size."""
+    if not session.experiment.reviews:
+        return measured
+    allowed = max(most_lines(session), length(parent))
+    notes, inherited = (len(harness.files.get(NOTES, "")) for harness in (child, parent))
+    return measured.plus(
+        spare_lines=(allowed - length(child), f"it has {length(child)} lines of {allowed} allowed"),
+        notes_characters=(notes if notes > inherited else None, ""),
+    )
+
+
+def _quoted(what: str, words: list[str]) -> tuple[int, str]:
+    return len(words), f'it holds {what}: "{" ".join(words[:20])}"'
+
+
+def observed(session: Session, measured: Measured, child: Entry, parent: Entry) -> Measured:
     """A failure that the parent has on the same task is not the child's doing."""
 
-    def new(*statuses: str) -> str | None:
-        tasks = _tasks_with(child, statuses) - _tasks_with(parent, statuses)
-        return f"{statuses[0]} on task {', '.join(sorted(tasks))}" if tasks else None
+    def new(status: str) -> tuple[int, str]:
+        tasks = _tasks_with(child, [status]) - _tasks_with(parent, [status])
+        return len(tasks), f"{status} on task {', '.join(sorted(tasks))}"
 
-    gates = [
-        _gate(LOADS, new("load_failed")),
-        _gate(CONTRACT, new("bad_contract")),
-        _gate(TERMINATES, new("timeout")),
-        _gate(CHANGES, "same calls and answers" if _acts(child) == _acts(parent) else None),
-    ]
-    if session.experiment.search.gates == "all":
-        mine, theirs = (len(e.attempts) - len(_tasks_with(e, [OK])) for e in (child, parent))
-        worse = f"it failed on {mine} tasks, its parent on {theirs}" if mine > theirs else None
-        gates.append(_gate(CRASHES, worse))
-    return gates
-
-
-def unchanged_gates() -> list[Gate]:
-    return [_gate(CHANGES, "same source")]
+    count = len(child.attempts)
+    measured = measured.plus(
+        tasks=(count, ""),
+        new_load_failures=new("load_failed"),
+        new_bad_contracts=new("bad_contract"),
+        new_timeouts=new("timeout"),
+        changed=(_acts(child) != _acts(parent), "same calls and answers"),
+        tokens_per_answer=(child.tokens / count, ""),
+        parent_tokens_per_answer=(parent.tokens / count, ""),
+    )
+    if session.experiment.search.gates != "all":
+        return measured
+    mine, theirs = (count - len(_tasks_with(entry, [OK])) for entry in (child, parent))
+    worse = f"it failed on {mine} tasks, its parent on {theirs}"
+    return measured.plus(failures=(mine, worse), parent_failures=(theirs, worse))
 
 
 def _tasks_with(entry: Entry, statuses: Collection[str]) -> set[str]:

@@ -76,7 +76,7 @@ def _rejected(verdict: Verdict, candidates: list[Candidate]) -> Iterator[tuple[C
             and row.name == verdict.recheck.challenger
         ):
             yield row, "it won its batch, but did not hold up on earlier tasks"
-        elif row.state == "valid" and row not in kept:
+        elif row.state == "valid" and row not in kept and row.round:
             mine, best = scores.get(row.name), scores.get(verdict.winner)
             scored = mine is not None and best is not None
             yield (

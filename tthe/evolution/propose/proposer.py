@@ -1,115 +1,144 @@
-"""The proposer: an agent that edits its own parent. It has no shell and no file system."""
+"""The proposer: an agent that is shown cases, edits a harness, and may try its draft on them."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tthe.domains.base import Function
-from tthe.evolution.agents.dossier import Dossier
-from tthe.evolution.agents.loop import AgentTool, Brief, Finish, run_agent
+from tthe.evolution.agents.loop import Brief, run_agent
+from tthe.evolution.agents.probes import batch_probes
 from tthe.evolution.candidates import Entry
-from tthe.evolution.propose.gates import objection, static_gates
-from tthe.evolution.propose.memory import Memory
+from tthe.evolution.casebook import Casebook, with_examples
+from tthe.evolution.propose import gates
+from tthe.evolution.propose.child import Proposal, finished, try_out
+from tthe.evolution.propose.memory import recall
+from tthe.evolution.propose.rehearsal import Rehearsal
+from tthe.evolution.propose.setting import setting, solver_facts
+from tthe.evolution.propose.workbench import Workbench
+from tthe.evolution.standings import fails
+from tthe.harness.stored import cached_harness
 from tthe.runs.rows import Candidate
+from tthe.runs.session import Session
+from tthe.tasks.types import Task
 from tthe.util.templates import render
-from tthe.util.tools import ToolError
-from tthe.util.values import Json, head_and_tail, well_formed
+from tthe.util.tools import Tool
 
-CARD_CHARACTERS = 4000
+PROMPTS = "evolution/propose/prompts"
+FAILURES_SHOWN = 16
+UPHELD_SHOWN = 10
+TRACES_SHOWN = 6
+BACKGROUND_CHARACTERS = 12_000
 
 
 @dataclass(frozen=True)
 class Assignment:
+    session: Session
     batch: int
     round: int
+    tasks: Sequence[Task]
+    waiting: Sequence[Task]
+    """Earlier tasks that the parent fails."""
+    book: Casebook
+    earlier: Sequence[Candidate]
+    """This batch's candidates so far."""
+    parents: Sequence[Entry]
     branch: int
     stance: str
-    parent: Entry
-    dossier: Dossier
-    memory: Memory
-    earlier: Sequence[Candidate]
-    """This batch's proposals so far."""
+
+    def sorted_tasks(self) -> tuple[list[Task], list[Task]]:
+        """Those that the first parent fails, and the others. A large batch is shown in part."""
+        every = [*self.tasks, *self.waiting]
+        failing = [task for task in every if fails(self.book[task.id], self.parents[0])]
+        others = [task for task in every if task not in failing]
+        return failing[:FAILURES_SHOWN], others[:UPHELD_SHOWN]
 
     @property
-    def name(self) -> str:
-        return f"b{self.branch}r{self.round}"
+    def task_ids(self) -> set[str]:
+        return {task.id for task in (*self.tasks, *self.waiting)}
 
 
-class WorkingCopy:
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self.source = assignment.dossier.read_source(assignment.parent.name)
-
-    def edit_harness(self, old: str, new: str) -> str:
-        """Replace `old`, which must occur exactly once, with `new` in your working copy."""
-        found = self.source.count(old)
-        if found != 1:
-            raise ToolError(f"`old` occurs {found} times in the working copy, not once.")
-        self.source = self.source.replace(old, new)
-        return "Edited."
-
-    def write_harness(self, source: str) -> str:
-        """Replace your whole working copy."""
-        self.source = source
-        return "Written."
-
-    def read_harness(self) -> str:
-        """Your working copy as it stands."""
-        return self.source
-
-    def check_harness(self) -> str:
-        """Check your working copy without running it: syntax, `solve`, and text from the batch."""
-        dossier, parent = self._assignment.dossier, self._assignment.parent
-        source = well_formed(self.source)
-        gates = static_gates(dossier.session, source, parent, dossier.tasks, dossier.entries)
-        return objection(gates) or "No problem found. It has not been run."
-
-    def submit_harness(
-        self, summary: str, source: str | None = None, task_id: str | int | None = None
-    ) -> Json:
-        """Submit the harness and finish. Without `source`, your working copy is submitted.
-
-        `summary` is its card: what you saw, what you changed, and the risks. `task_id` is the
-        task whose trace most prompted the change.
-        """
-        known = str(task_id) in {task.id for task in self._assignment.dossier.tasks}
-        return {
-            "source": well_formed(self.source if source is None else source),
-            "card": head_and_tail(well_formed(summary), CARD_CHARACTERS),
-            "prompted_by": str(task_id) if known else None,
-        }
-
-
-def run_proposer(assignment: Assignment) -> Finish:
-    dossier = assignment.dossier
-    session, experiment = dossier.session, dossier.session.experiment
-    copy = WorkingCopy(assignment)
-    editing: list[Function]
-    editing = [copy.edit_harness, copy.write_harness, copy.read_harness, copy.check_harness]
-    guide = session.once(
-        ("guide", assignment.batch), lambda: session.domain.guide(dossier.tasks[0])
+def run_proposer(job: Assignment) -> tuple[Proposal, set[str]]:
+    """Also gives the ids of all tasks that the proposer saw, be it as an example in a trace."""
+    session, parent = job.session, job.parents[0]
+    row = Candidate(
+        name=f"b{job.branch}r{job.round}",
+        branch=job.branch,
+        round=job.round,
+        stance=job.stance,
+        parents=[entry.name for entry in job.parents],
+        state="failed",
     )
-    setbacks = [row for row in assignment.earlier if row.state in ("out", "failed")]
-    brief = Brief(
+    shown = [task for tasks in job.sorted_tasks() for task in tasks]
+    answers = {belief.answer for task in shown for belief in job.book[task.id].beliefs}
+    bench = Workbench(session, cached_harness(session.store, parent.harness), shown, answers)
+    rehearsal = Rehearsal(session, bench, job.book, shown, parent)
+    finish = run_agent(session, _brief(job, row, bench, rehearsal))
+    row = finished(row, replace(finish, usage=finish.usage + rehearsal.usage))
+    read = session.store.transcripts.get(finish.transcript)
+    seen = job.task_ids | {k for k, case in job.book.items() if _holds(read, case.task.prompt)}
+    if finish.failure:
+        return Proposal(row), seen
+    harness = with_examples(session, bench.draft, list(job.book.values()))
+    on_batch = replace(parent, attempts={task.id: parent.attempts[task.id] for task in job.tasks})
+    return try_out(session, row, harness, bench.measure(), on_batch, job.tasks), seen
+
+
+def _holds(transcript: str, prompt: str) -> bool:
+    """A transcript is JSON, and a tool's result in it is JSON again."""
+    inner = json.dumps(prompt, ensure_ascii=False)[1:-1]
+    return any(json.dumps(text)[1:-1] in transcript for text in (prompt, inner))
+
+
+def _brief(job: Assignment, row: Candidate, bench: Workbench, rehearsal: Rehearsal) -> Brief:
+    session, search = job.session, job.session.experiment.search
+    failing, others = job.sorted_tasks()
+    tasks = {task.id: task for task in (*failing, *others)}
+    told = setting(session, job.tasks[0])
+    backgrounds = _backgrounds(session, list(tasks.values()), str(told["guide"]))
+    rehearsal.skip(*backgrounds)
+    traced = failing[:TRACES_SHOWN] or others[:1] if search.evidence == "traces" else []
+    cases = render(
+        f"{PROMPTS}/cases.md",
+        job=job,
+        solver=solver_facts(session, job.parents[0]),
+        backgrounds=backgrounds,
+        failing=failing,
+        others=others,
+        traces={
+            task.id: rehearsal.steps(job.parents[0].attempts[task.id].solve) for task in traced
+        },
+        tried=recall(session, job.batch).rejected,
+        signals=search.evidence != "answers",
+        room=min(3000, search.context_tokens // len(tasks)),
+    )
+    sources = [bench.shown(cached_harness(session.store, e.harness)) for e in job.parents]
+    limits = {"lines": gates.length(bench.draft), "most_lines": gates.most_lines(session)}
+    assignment = render(
+        f"{PROMPTS}/assignment.md", job=job, sources=sources, search=search, **limits
+    )
+
+    def answers(task: Task) -> list[str]:
+        return [belief.answer for belief in job.book[task.id].beliefs]
+
+    probes = batch_probes(session, tasks, answers) if search.probes else []
+    return Brief(
         role="proposer",
-        system=render("evolution/propose/prompts/proposer.md", guide=guide, experiment=experiment),
-        opening=[
-            render(
-                "evolution/propose/prompts/round.md",
-                overview=dossier.overview(),
-                memory=assignment.memory,
-                setbacks=setbacks[-2 * experiment.search.branches :],
-            ),
-            render(
-                "evolution/propose/prompts/branch.md",
-                job=assignment,
-                source=copy.source,
-                search=experiment.search,
-            ),
-        ],
-        tools=[*dossier.tools(), *(AgentTool.of(tool) for tool in editing)],
-        submit=AgentTool.of(copy.submit_harness),
-        turns=experiment.search.turns,
-        place=f"batch{assignment.batch}/propose/{assignment.name}",
-        scope=assignment.name,
+        system=render(f"{PROMPTS}/caseworker.md", **told),
+        opening=[cases, assignment],
+        tools=[*bench.tools(), *rehearsal.tools(), *probes],
+        submit=rehearsal.guarded(Tool.of(bench.submit_harness)),
+        turns=search.turns,
+        place=f"batch{job.batch}/propose/{row.name}",
+        scope=row.name,
     )
-    return run_agent(session, brief)
+
+
+def _backgrounds(session: Session, tasks: Sequence[Task], guide: str) -> list[str]:
+    """Each once, as far as there is room: proposers would otherwise spend turns asking for them."""
+    kept, room = list[str](), BACKGROUND_CHARACTERS
+    for text in dict.fromkeys(session.domain.background(task) for task in tasks):
+        said = {line for known in (guide, *kept) for line in known.splitlines() if len(line) > 60}
+        new = "\n".join(line for line in text.splitlines() if line not in said).strip()
+        if text not in guide and new and len(new) <= room:
+            kept.append(new)
+            room -= len(new)
+    return kept

@@ -1,110 +1,201 @@
-"""The search within one batch: G branches, each editing its own parent for R rounds."""
+"""The default search: propose only where the cases show something to gain."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from tthe.evolution.agents.dossier import Dossier
 from tthe.evolution.candidates import Entry, by_task
-from tthe.evolution.observe import observe_harness, read_trace
+from tthe.evolution.casebook import Casebook, earlier_ledger, with_examples
+from tthe.evolution.observe import observe_harness
 from tthe.evolution.propose import gates
-from tthe.evolution.propose.memory import recall
+from tthe.evolution.propose.child import Proposal, try_out
 from tthe.evolution.propose.proposer import Assignment, run_proposer
-from tthe.harness.trace import OK
-from tthe.runs.rows import Candidate, Gate
+from tthe.evolution.standings import against, fails, ranked, weighed
+from tthe.harness.files import Harness
+from tthe.harness.stored import cached_harness
+from tthe.runs.registration import row_task
+from tthe.runs.rows import CARRIED, MERGE, REFRESHED, SHORTEN, Candidate, Case, Ledger
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 
-
-@dataclass(frozen=True)
-class Proposal:
-    row: Candidate
-    child: Entry | None = None
-    """What it did, if it was run."""
+WAITING_SHOWN = 10
+LEAST_ALLOWANCE = 3000
+NEARLY_FULL = 0.8
+MANY_CALLS = 1.5
 
 
-def search(session: Session, batch: int, tasks: Sequence[Task], incumbent: Entry) -> list[Proposal]:
-    """Every proposal by round and branch, after the incumbent's own row."""
-    settings = session.experiment.search
-    memory = recall(session, batch)
-    heads = [incumbent] * settings.branches
-    start = Candidate(name=incumbent.name, harness=incumbent.harness, state="incumbent")
-    proposals = [Proposal(start)]
-    for round_ in range(1, settings.rounds + 1):
-        active = list({head.name: head for head in heads}.values())
-        dossier = Dossier(session, tasks, active, settings.evidence, settings.probes)
-        earlier = [proposal.row for proposal in proposals]
-        assignments = [
-            Assignment(batch, round_, i + 1, _stance(session, i), head, dossier, memory, earlier)
-            for i, head in enumerate(heads)
-        ]
-        made = gather(_advance, assignments)
-        heads = [_survivor(proposal, head) for proposal, head in zip(made, heads, strict=True)]
-        proposals += made
-        states = ", ".join(f"{p.row.name} {p.row.state}" for p in made)
-        session.notify(f"batch {batch}: round {round_}: {states}")
-    final = {head.name for head in heads}
-    return [
-        Proposal(p.row.model_copy(update={"final": p.row.name in final}), p.child)
-        for p in proposals
+def search_cases(
+    session: Session, batch: int, tasks: Sequence[Task], incumbent: Entry, book: Casebook
+) -> tuple[list[Proposal], list[Case]]:
+    """Every candidate, starting with the incumbent, and the cases that the search changed."""
+    search = _Search(session, batch, tasks, dict(book), earlier_ledger(session, batch))
+    leader = search.run(incumbent)
+    proposals = [
+        Proposal(
+            p.row.model_copy(update={"final": p.child is leader}),
+            p.child and _as_in_cases(p.child, search.book),
+        )
+        for p in search.proposals
     ]
+    return proposals, [case for key, case in search.book.items() if case != book[key]]
 
 
-def _stance(session: Session, branch: int) -> str:
-    stances = session.experiment.search.stances
-    return stances[branch % len(stances)]
+def _as_in_cases(entry: Entry, book: Casebook) -> Entry:
+    """With the outcomes under which the cases have its answers."""
+    attempts = dict(entry.attempts)
+    for key, attempt in attempts.items():
+        if found := book[key].find(attempt.solve.answer):
+            evidence = attempt.evidence.model_copy(update={"outcome": found.outcome})
+            attempts[key] = replace(attempt, evidence=evidence)
+    return replace(entry, attempts=attempts)
 
 
-def _survivor(proposal: Proposal, parent: Entry) -> Entry:
-    return proposal.child if proposal.child and proposal.row.state == "valid" else parent
+@dataclass
+class _Search:
+    """One batch's. `book` gains each new answer, and `proposals` starts with the incumbent."""
 
+    session: Session
+    batch: int
+    tasks: Sequence[Task]
+    book: Casebook
+    ledger: Ledger
+    proposals: list[Proposal] = field(default_factory=list)
 
-def _advance(job: Assignment) -> Proposal:
-    """Propose, gate and observe one child, without waiting for the other branches."""
-    finish = run_proposer(job)
-    row = Candidate(
-        name=job.name,
-        branch=job.branch,
-        round=job.round,
-        stance=job.stance,
-        parent=job.parent.name,
-        state="failed",
-        reason=finish.failure or "",
-        transcript=finish.transcript,
-        usage=finish.usage,
-    )
-    if finish.failure:
-        return Proposal(row)
-    submitted = dict(finish.submission)
-    source = submitted.pop("source")
-    harness = job.dossier.session.store.harnesses.put(source)
-    return _try_out(job, row.model_copy(update={**submitted, "harness": harness}), harness, source)
+    def run(self, incumbent: Entry) -> Entry:
+        row = Candidate(name=incumbent.name, harness=incumbent.harness, state="incumbent")
+        self.proposals.append(Proposal(row, incumbent))
+        base = self._refresh(incumbent)
+        self._resume(base)
+        standing = self._standing(base)
+        for number in range(1, self.session.experiment.search.rounds + 1):
+            if not (jobs := self._plan(number, standing, base)):
+                break
+            self._propose(jobs)
+            leader, standing = standing[0], self._standing(base)
+            if standing[0] is leader:
+                break
+        return standing[0]
 
+    # Candidates that cost no proposer
 
-def _try_out(job: Assignment, row: Candidate, harness: str, source: str) -> Proposal:
-    session, tasks, parent = job.dossier.session, job.dossier.tasks, job.parent
-    if harness == parent.harness:
-        update = {"state": "unchanged", "gates": gates.unchanged_gates()}
-        return Proposal(row.model_copy(update=update))
-    checked = gates.static_gates(session, source, parent, tasks, job.dossier.entries)
-    if gates.objection(checked):
-        return Proposal(_gated(row, checked))
-    # No proposer reads the last round's round trips, and the judge asks for those that it needs.
-    search = session.experiment.search
-    will_be_read = job.round < search.rounds and search.evidence != "answers"
-    attempts = by_task(observe_harness(session, harness, tasks, round_trips=will_be_read))
-    child = Entry(row.name, harness, attempts, row.card, parent)
-    checked += gates.observed_gates(session, child, parent)
-    return Proposal(_gated(row, checked, _first_error(session, child)), child)
+    def _refresh(self, incumbent: Entry) -> Entry:
+        """The incumbent's code with today's examples, which is what challengers must beat."""
+        harness = self._with_examples(incumbent.harness)
+        if harness.key == incumbent.harness:
+            return incumbent
+        card = "The same code, with this batch's confident cases among its examples."
+        return self._enter(REFRESHED, card, harness, incumbent) or incumbent
 
+    def _resume(self, base: Entry) -> None:
+        ledger = self.ledger
+        if ledger.contender and ledger.rival == self.proposals[0].row.harness:
+            self._enter(CARRIED, ledger.contender_card, self._with_examples(ledger.contender), base)
 
-def _gated(row: Candidate, checked: Sequence[Gate], error: str = "") -> Candidate:
-    latest = list({gate.name: gate for gate in checked}.values())
-    problem = gates.objection(latest)
-    verdict = {"state": "out", "reason": f"{problem}\n{error}".strip()} if problem else {}
-    return row.model_copy(update={"state": "valid", "gates": latest, **verdict})
+    def _with_examples(self, key: str) -> Harness:
+        harness = cached_harness(self.session.store, key)
+        return with_examples(self.session, harness, list(self.book.values()))
 
+    def _enter(self, name: str, card: str, harness: Harness, parent: Entry) -> Entry | None:
+        row = Candidate(name=name, stance=name, parents=[parent.name], state="failed", card=card)
+        proposal = try_out(self.session, row, harness, gates.Measured(), parent, self.tasks)
+        self.proposals.append(proposal)
+        return proposal.valid
 
-def _first_error(session: Session, child: Entry) -> str:
-    failed = [a.solve for a in child.attempts.values() if a.solve.status != OK]
-    return read_trace(session.store, failed[0].trace).detail if failed else ""
+    def _standing(self, base: Entry) -> list[Entry]:
+        """The base and its challengers, best first."""
+        valid = [entry for proposal in self.proposals if (entry := proposal.valid)]
+        entries = [base, *(entry for entry in valid if entry is not base)]
+        incumbent = self.proposals[0].child or base
+        self.book |= weighed(self.session, self.book, self.tasks, [incumbent, *entries])
+        return ranked(self.session, self.book, entries, base)
+
+    # What to propose
+
+    def _plan(self, number: int, standing: Sequence[Entry], base: Entry) -> list[Assignment]:
+        settings, leader = self.session.experiment.search, standing[0]
+        stances, parents, waiting = list[str](), [leader], list[Task]()
+        if number > 1 and (partner := self._partner(standing, base)):
+            stances, parents = [MERGE], [leader, partner]
+        elif self._can_afford(base) and self._failures(leader) >= self._enough():
+            leader, waiting = self._with_waiting(leader)
+            if len(waiting) + self._failing(leader) >= self._enough():
+                count = settings.branches if number == 1 else 1
+                stances = [settings.stances[i % len(settings.stances)] for i in range(count)]
+                parents = [leader]
+        if not stances and self._has_cost_to_cut(standing[0]):
+            stances, waiting = [SHORTEN], []
+        earlier = [proposal.row for proposal in self.proposals]
+        shared = (self.session, self.batch, number, self.tasks, waiting, dict(self.book), earlier)
+        return [Assignment(*shared, parents, i, stance) for i, stance in enumerate(stances, 1)]
+
+    def _enough(self) -> int:
+        """Each search that found nothing doubles it, up to four times."""
+        usual = min(2, math.ceil(self.session.experiment.search.batch_size / 5))
+        return usual * int(2 ** min(2, self.ledger.misses))
+
+    def _failing(self, entry: Entry) -> int:
+        return sum(fails(self.book[task.id], entry) for task in self.tasks)
+
+    def _waiting(self) -> list[Task]:
+        cases = [c for c in self.book.values() if c.waiting and c.batch < self.batch]
+        return [row_task(case.task) for case in cases[-WAITING_SHOWN:]]
+
+    def _failures(self, entry: Entry) -> int:
+        return self._failing(entry) + len(self._waiting())
+
+    def _with_waiting(self, entry: Entry) -> tuple[Entry, list[Task]]:
+        """The earlier failures that `entry` still fails. The others stop waiting."""
+        tasks = self._waiting()
+        attempts = by_task(observe_harness(self.session, entry.harness, tasks, round_trips=False))
+        entry = replace(entry, attempts={**entry.attempts, **attempts})
+        for key, case in weighed(self.session, self.book, tasks, [entry]).items():
+            usage = case.usage + attempts[key].solve.usage
+            self.book[key] = case.model_copy(update={"waiting": fails(case, entry), "usage": usage})
+        return entry, [task for task in tasks if self.book[task.id].waiting]
+
+    def _can_afford(self, base: Entry) -> bool:
+        usage = [usage for proposal in self.proposals for usage in proposal.row.usage]
+        spent = self.ledger.proposer_tokens + sum(u.tokens for u in usage if u.role == "proposer")
+        usual = max(LEAST_ALLOWANCE, 2 * base.tokens / len(self.tasks))
+        allowance = self.session.experiment.search.allowance or usual
+        return spent < allowance * (self.ledger.tasks + len(self.tasks))
+
+    def _partner(self, standing: Sequence[Entry], base: Entry) -> Entry | None:
+        """A second challenger that is ahead of the base, and wins tasks that the leader loses."""
+        leader = standing[0]
+        if any(proposal.row.stance == MERGE for proposal in self.proposals):
+            return None
+        for other in standing[1:]:
+            cases = (self.book[task.id] for task in self.tasks)
+            wins = any(fails(case, leader) and not fails(case, other) for case in cases)
+            if wins and against(self.session, self.book, other, base).lead > 0:
+                return other
+        return None
+
+    def _has_cost_to_cut(self, entry: Entry) -> bool:
+        """Tried once on each committed code, and never in two batches running."""
+        session, ledger = self.session, self.ledger
+        tried = any(proposal.row.stance == SHORTEN for proposal in self.proposals)
+        if tried or ledger.shortened > min(ledger.changed, self.batch - 2):
+            return False
+        added = gates.length(cached_harness(session.store, entry.harness)) - gates.length(
+            session.seed
+        )
+        calls = sum(len(attempt.solve.usage) for attempt in entry.attempts.values())
+        is_long = added > NEARLY_FULL * session.experiment.search.added_lines
+        is_dear = calls > MANY_CALLS * len(self.tasks) and not self._failing(entry)
+        return is_long or is_dear or session.experiment.search.objective != "quality"
+
+    def _propose(self, jobs: Sequence[Assignment]) -> None:
+        made = gather(run_proposer, jobs)
+        self.proposals += [proposal for proposal, _ in made]
+        seen = {key for _, keys in made for key in keys}
+        repairs = jobs[0].stance != SHORTEN
+        for key in seen:
+            case = self.book[key]
+            when = self.batch if case.batch < self.batch else case.seen
+            waits = case.waiting and not (repairs and key in jobs[0].task_ids)
+            self.book[key] = case.model_copy(update={"seen": when, "waiting": waits})
+        states = ", ".join(f"{p.row.name} ({p.row.stance}) {p.row.state}" for p, _ in made)
+        self.session.notify(f"batch {self.batch}: round {jobs[0].round}: {states}")

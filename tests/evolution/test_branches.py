@@ -13,7 +13,7 @@ from tests.support.scripted.agents import (
     tool_results,
 )
 from tests.support.scripted.server import Ending, text_of, tool_call
-from tthe.evolution.propose.copying import embedded
+from tthe.evolution.propose.copying import copied
 from tthe.runs.tables import CANDIDATES
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -32,6 +32,14 @@ BAD_CHILDREN = {
     PREFIX + "return {'q1': 'SELECT 1'}.get(task.id, '')": "does_not_embed_batch",
     PREFIX + "return 'What is the total of the shipped orders?'": "does_not_embed_batch",
 }
+
+
+@pytest.fixture
+def shop(shop):
+    def start(roles=None, search=(), **settings):
+        return shop(roles, search={**dict(search), "review": False}, **settings)
+
+    return start
 
 
 def test_each_gate_puts_its_kind_of_child_out_and_leaves_the_parent(shop):
@@ -149,9 +157,8 @@ def test_a_full_context_ends_the_conversation(shop):
 
 def test_a_run_with_no_valid_proposal_says_so(shop):
     result = tthe("run", shop({"proposer": lambda request: "Hello."}, search=ONE)[0])
-    assert result["notes"] == [
-        "No proposal was valid (1 never_submitted), so the harness did not change."
-    ]
+    said = "No proposal was valid (1 never_submitted), so the harness did not change."
+    assert said in result["notes"]
 
 
 @pytest.mark.parametrize(("preset", "remembers"), [("default", True), ("paper", False)])
@@ -187,6 +194,16 @@ ANSWER = (
     "SELECT c.name FROM customers c JOIN orders o ON o.customer = c.id "
     "WHERE c.city = 'Oslo' GROUP BY c.id HAVING count(*) > 2"
 )
+
+
+def embedded(source, parent, tasks, answers, common):
+    held = copied([source], [parent], tasks, answers, common)
+    measured = {
+        f"names task {''.join(held.task_ids)}": held.task_ids,
+        "task text": len(held.from_task) > 7 or len(held.whole_task) > 4,
+        "part of an answer": len(held.from_answer) > 15 or len(held.whole_answer) > 7,
+    }
+    return next((finding for finding, found in measured.items() if found), None)
 
 
 @pytest.mark.parametrize(

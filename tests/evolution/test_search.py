@@ -1,0 +1,240 @@
+"""The default search: review, the casebook, what is proposed, and what is accepted."""
+
+import json
+import random
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import parcels
+from tests.support.parcels import harness, parcel_of, truth
+from tests.support.running import evolve, partition
+from tests.support.scripted.agents import (
+    branch_and_round,
+    opening,
+    role_of,
+    shown_answers,
+    submit,
+    tool_results,
+)
+from tests.support.scripted.server import ScriptedServer, text_of, tool_call
+from tthe.evolution.judge.acceptance import compare
+from tthe.experiment_file import build_experiment
+from tthe.harness.stored import get_harness
+from tthe.runs.tables import CANDIDATES, CASEBOOK, CASES, COMMITS, VERDICTS
+
+WITH_EXAMPLES = """
+def solve(task, ctx):
+    shown = ";".join(example.prompt for example in ctx.examples(100))
+    return ctx.llm(f"{task.prompt} beside {shown}", "skill %d salt 0")
+"""
+
+
+@pytest.fixture
+def sort(tmp_path):
+    with ExitStack() as servers:
+
+        def run(seed, proposer=None, roles=None, **settings):
+            server = servers.enter_context(ScriptedServer(parcels.model(proposer, **(roles or {}))))
+            path = parcels.experiment(tmp_path, server.url, seed, **settings)
+            return evolve(path), server, path
+
+        yield run
+
+
+def asked(server, role):
+    return [request for request in server.requests if role_of(request) == role]
+
+
+def committed(batch):
+    return get_harness(partition().store, partition(batch).one(COMMITS).committed)
+
+
+def test_upheld_answers_cost_one_review_each_and_no_proposer(sort):
+    _, server, _ = sort(harness(100))
+    assert not asked(server, "proposer")
+    assert len(asked(server, "adjudicator")) == 30
+    assert len(partition(2).read(CASEBOOK)) == 30
+
+
+def test_an_equal_and_much_cheaper_child_wins_and_is_asked_for_sparingly(sort):
+    _, server, _ = sort(harness(100, calls=5))
+    assert committed(0).listing() == harness(100)
+    assert len(asked(server, "proposer")) == 1
+    assert partition(0).read(CANDIDATES)[1].stance == "shorten"
+
+
+def test_an_equal_child_that_costs_more_loses(sort):
+    summary, _, _ = sort(harness(50), lambda request: submit(harness(50, calls=2)), tasks=10)
+    assert summary.batches[0].committed == summary.batches[0].incoming
+
+
+def test_the_judges_answer_is_the_best_known_and_no_outcome_is_ruled_on_twice(sort):
+    summary, server, _ = sort(harness(0), tasks=10)
+    for case in partition().read(CASES):
+        assert case.answer == case.best.answer == truth(parcel_of(case.task.prompt))
+    assert len(asked(server, "adjudicator")) == 10
+    assert summary.scores["transductive"] == 1
+    assert "Best known answer, belief 0.90" in opening(asked(server, "proposer")[0])
+
+
+def test_a_judges_answer_that_fails_goes_back_once(sort):
+    def judge(request):
+        return [tool_call("submit_ruling", beliefs=[0.1], reason="No.", answer="no such bin")]
+
+    _, server, _ = sort(harness(0), roles={"adjudicator": judge}, tasks=1, search={"turns": 1})
+    assert "Your answer fails" in text_of(asked(server, "adjudicator")[1])
+    assert partition().read(CASES)[0].find("no such bin").belief == 0
+
+
+def test_a_lone_failure_waits_for_another(sort, tmp_path):
+    def solver(request):
+        parcel = parcel_of(text_of(request))
+        hard = parcel in ("0-3", "0-25") and "skill 100" not in text_of(request)
+        return next(b for b in parcels.BINS if (b != truth(parcel)) == hard)
+
+    _, server, _ = sort(harness(90), roles={"solver": solver})
+    assert [len(partition(batch).read(CANDIDATES)) for batch in range(3)] == [1, 1, 3]
+    failing = opening(asked(server, "proposer")[0]).partition("# Cases that it does not")[0]
+    assert "## Task p3\n" in failing
+    assert "## Task p25\n" in failing
+    verdict = partition(2).one(VERDICTS)
+    assert "p3" not in verdict.recheck.task_ids
+    assert not verdict.recheck.passed
+    assert verdict.ledger.contender
+
+
+def test_a_lead_that_is_not_proven_runs_again_without_a_proposer(sort):
+    def solver(request):
+        text = text_of(request)
+        number = int(parcel_of(text).partition("-")[2])
+        wrong = {"skill 1 ": (0, 1, 2, 10, 11, 12), "skill 100 ": (3,)}
+        hard = any(key in text and number in numbers for key, numbers in wrong.items())
+        return next(b for b in parcels.BINS if (b != truth(parcel_of(text))) == hard)
+
+    sort(harness(1), roles={"solver": solver}, tasks=20)
+    assert [partition(batch).one(COMMITS).winner for batch in (0, 1)] == ["incumbent", "carried"]
+    assert not any(row.round for row in partition(1).read(CANDIDATES))
+
+
+def test_a_proposer_tries_its_draft_within_a_counted_budget(sort):
+    seen = []
+    turns = [
+        [
+            tool_call("write_harness", source="def solve(task, ctx): 1 / 0"),
+            tool_call("try_harness"),
+        ],
+        [tool_call("write_harness", source=harness(100)), tool_call("try_harness")],
+        [tool_call("try_harness")],
+        [tool_call("submit_harness", summary="Tried.", files={"notes.md": "Bins are numbered."})],
+    ]
+
+    def proposer(request):
+        seen.extend(tool_results(request)[-1:])
+        return turns[len(request["messages"]) // 2]
+
+    sort(harness(0), proposer, tasks=10, search={"branches": 1, "tries": 14})
+    assert "ZeroDivisionError" in seen[0]
+    assert seen[1].count("upheld, where your parent failed") == 4
+    assert "no tries left" in seen[2]
+    assert sum(u.role == "solver" for u in partition().read(CANDIDATES)[1].usage) == 4
+    assert committed(0).files["notes.md"] == "Bins are numbered."
+
+
+@pytest.mark.parametrize(
+    "files", [{"harness.py": harness(100) + "#\n" * 400}, {"notes.md": "x" * 4001}]
+)
+def test_code_and_notes_are_bounded(sort, files):
+    def proposer(request):
+        return [tool_call("submit_harness", summary="Long.", files=files)]
+
+    sort(harness(0), proposer, tasks=10, search={"branches": 1})
+    assert partition().read(CANDIDATES)[1].reason.startswith("stays_short")
+
+
+def test_children_that_win_on_different_tasks_are_merged(sort):
+    def solver(request):
+        text = text_of(request)
+        number = int(parcel_of(text).partition("-")[2])
+        right = "skill 100" in text or f"skill {1 + number % 2} " in text
+        return next(b for b in parcels.BINS if (b == truth(parcel_of(text))) == right)
+
+    def proposer(request):
+        branch, round_ = branch_and_round(request)
+        return submit(harness(branch if round_ == 1 else 100))
+
+    sort(harness(0), proposer, {"solver": solver}, tasks=10)
+    merged = partition().read(CANDIDATES)[-1]
+    assert (merged.stance, merged.parents) == ("merge", ["b1r1", "b2r1"])
+    assert partition().one(COMMITS).winner == merged.name
+
+
+def test_no_solve_gets_the_case_of_its_own_task_or_group(sort):
+    def proposer(request):
+        return submit(WITH_EXAMPLES % (60 if "skill 0" in opening(request) else 100))
+
+    search = {"allowance": 10**6, "rounds": 1, "evidence": "signals"}
+    settings = {"group": lambda number: f"g{number % 15}", "search": search}
+    _, server, _ = sort(harness(0), proposer, tasks=40, **settings)
+    pairs = [text_of(r).partition(" beside ") for r in asked(server, "solver")]
+    pairs = [(parcel_of(own), shown.split(";")) for own, _, shown in pairs if shown]
+    assert any(partition(batch).one(VERDICTS).recheck for batch in range(4))
+    assert max(len(shown) for _, shown in pairs) > 30
+    for own, shown in pairs:
+        groups = {int(parcel_of(text)[2:]) % 15 for text in shown}
+        assert int(own[2:]) % 15 not in groups
+
+
+def test_each_commit_holds_the_examples_so_far(sort):
+    sort(WITH_EXAMPLES % 100, tasks=20)
+    rows = [committed(batch).files["examples.jsonl"].splitlines() for batch in (0, 1)]
+    assert list(map(len, rows)) == [10, 20]
+    assert all(row["answer"] == truth(parcel_of(row["prompt"])) for row in map(json.loads, rows[1]))
+    assert committed(0).code == committed(1).code
+
+
+def test_rules_reach_every_role(sort, tmp_path):
+    (tmp_path / "rules.md").write_text("Glass goes in bin3.")
+    seed = harness(0).replace("task.prompt", "task.prompt + ' ' + ctx.rules")
+    _, server, _ = sort(seed, lambda request: submit(seed), tasks=10, rules="rules.md")
+    assert {role_of(r) for r in server.requests} == {"solver", "adjudicator", "proposer"}
+    assert all("Glass goes in bin3." in text_of(request) for request in server.requests)
+    assert partition().one(COMMITS).rules == "Glass goes in bin3."
+
+
+def test_feedback_outweighs_the_judge_also_when_it_comes_late(tmp_path):
+    other = next(b for b in parcels.BINS if b != truth("0-1"))
+    file = tmp_path / "feedback.csv"
+    file.write_text("id,feedback,correction\np0,down,\n")
+    with ScriptedServer(parcels.model()) as server:
+        for tasks in (10, 20):
+            path = parcels.experiment(tmp_path, server.url, harness(100), tasks)
+            evolve(path, "tasks.feedback=feedback.csv")
+            file.write_text(f"id,feedback,correction\np0,down,\np1,,{other}\n")
+    first, second = partition(1).read(CASEBOOK)[:2]
+    assert (first.best, second.best.answer, second.beliefs[0].belief) == (None, other, 0)
+    assert partition(1).one(COMMITS).feedback == 1
+    told = [r for r in asked(server, "adjudicator") if "The owner's feedback" in opening(r)]
+    assert shown_answers(told[0])[0].startswith(truth("0-0"))
+
+
+@pytest.fixture(scope="module")
+def defaults(tmp_path_factory):
+    table = {"name": "x", "domain": "text", "tasks": {"path": "t.csv"}, "model": {"name": "m"}}
+    return build_experiment(table, tmp_path_factory.mktemp("defaults"))
+
+
+@pytest.mark.parametrize("disputes", [1, 3, 10, 40])
+def test_noise_alone_is_rarely_accepted(defaults, disputes):
+    dice = random.Random(0)
+    draws = ([(dice.random(), dice.random()) for _ in range(disputes)] for _ in range(1000))
+    assert sum(compare(defaults, "x", pairs, 40, 0).accepted for pairs in draws) < 30
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), max_size=20), st.floats(-0.1, 0.1))
+def test_two_harnesses_never_both_replace_each_other(defaults, pairs, cost):
+    turned = [pair[::-1] for pair in pairs]
+    one, other = compare(defaults, "x", pairs, 20, cost), compare(defaults, "y", turned, 20, -cost)
+    assert not (one.accepted and other.accepted)

@@ -1,0 +1,125 @@
+"""From a race to a verdict, and to what the next batch must know of this one."""
+
+from collections.abc import Mapping, Sequence
+
+from tthe.evolution.candidates import Entry, is_disputed
+from tthe.evolution.casebook import Casebook, earlier_ledger
+from tthe.evolution.judge.contest import Contest, Tally
+from tthe.evolution.judge.race import Race, race, unseen_tasks
+from tthe.runs.rows import (
+    CARRIED,
+    INCUMBENT,
+    REFRESHED,
+    SHORTEN,
+    Candidate,
+    Comparison,
+    Ledger,
+    Recheck,
+    Ruling,
+    Verdict,
+)
+from tthe.runs.session import Session
+from tthe.tasks.types import Task
+
+
+def judge_by_cases(
+    session: Session,
+    batch: int,
+    tasks: Sequence[Task],
+    rows: Sequence[Candidate],
+    entries: Mapping[str, Entry],
+    book: Casebook,
+) -> tuple[Verdict, Casebook]:
+    ledger = earlier_ledger(session, batch)
+    base = entries.get(REFRESHED) or entries[INCUMBENT]
+    final = {row.name for row in rows if row.final or session.experiment.judge.pool == "all"}
+    challengers = [e for name, e in entries.items() if name in final - {INCUMBENT, REFRESHED}]
+    since = ledger.contender_batch if CARRIED in entries else batch
+    ran = race(session, book, base, challengers, unseen_tasks(session, book, batch, since))
+    won = next((result for result in ran.finalists if result.accepted), None)
+    leader = won or next(iter(ran.finalists), None)
+    winner = entries[won.name] if won else base
+    contest = Contest(tasks, list(entries.values()), entries[INCUMBENT], f"batch{batch}")
+    rulings = [_summary(book[task.id]) for task in tasks if is_disputed(task, entries.values())]
+    tally = Tally(rulings)
+    verdict = Verdict(
+        kind="adjudicate",
+        winner=winner.name,
+        failed=any(case.failure for case in ran.book.values()),
+        reason=_reason(leader, ran.comparisons, base),
+        standings=contest.standings(tally),
+        rulings=rulings,
+        best=tally.best_answers(contest, winner),
+        recheck=_recheck(ran, book, tasks, leader),
+        comparisons=ran.comparisons,
+        ledger=_after(ledger, batch, len(tasks), rows, leader, since).model_copy(
+            update={"rival": winner.harness}
+        ),
+    )
+    return verdict, ran.book
+
+
+def _summary(ruling: Ruling) -> Ruling:
+    """One answer an outcome. Its cost is in the table of its case."""
+    beliefs = list({belief.outcome: belief for belief in ruling.beliefs[::-1]}.values())[::-1]
+    kept = ruling.model_dump(include={"task_id", "reason", "transcripts", "failure"})
+    return Ruling(**kept, beliefs=beliefs)
+
+
+def _recheck(
+    ran: Race, before: Casebook, batch: Sequence[Task], leader: Comparison | None
+) -> Recheck | None:
+    own = {task.id for task in batch}
+    solves = [a.solve for e in ran.entries for key, a in e.attempts.items() if key not in own]
+    if not solves:
+        return None
+    result = leader or max(ran.comparisons, key=lambda result: (result.tasks, result.worth))
+    return Recheck(
+        challenger=result.name,
+        task_ids=list(dict.fromkeys(solve.task_id for solve in solves)),
+        lead=result.lead,
+        passed=result.accepted,
+        rulings=[case for key, case in ran.book.items() if case != before[key]],
+        solves=solves,
+    )
+
+
+def _reason(leader: Comparison | None, results: Sequence[Comparison], base: Entry) -> str:
+    stays = "The code stays" + ", with this batch's examples added" * (base.name == REFRESHED)
+    if not results:
+        return f"{stays}: there was no challenger."
+    best = leader or max(results, key=lambda result: result.worth)
+    account = (
+        f"`{best.name}` was at {best.lead:+.1f} over {best.tasks} tasks (noise {best.noise:.1f}), "
+        f"and its cost and length are worth {-best.price:+.1f}"
+    )
+    return f"{account}, so it wins." if leader and leader.accepted else f"{stays}: {account}."
+
+
+def _after(
+    ledger: Ledger,
+    batch: int,
+    tasks: int,
+    rows: Sequence[Candidate],
+    leader: Comparison | None,
+    since: int,
+) -> Ledger:
+    """A leader that is not proven yet runs again on the next batch, which costs no proposer."""
+    proposals = [row for row in rows if row.round]
+    hopeful = leader is not None and (leader.accepted or leader.lead > max(0, leader.price))
+    waits = next((r for r in rows if hopeful and leader and r.name == leader.name), None)
+    waits = None if leader and leader.accepted else waits
+    spent = sum(u.tokens for row in proposals for u in row.usage if u.role == "proposer")
+    repairs = any(row.stance != SHORTEN for row in proposals)
+    shortened = any(row.stance == SHORTEN for row in proposals)
+    won = bool(leader and leader.accepted)
+    return Ledger(
+        tasks=ledger.tasks + tasks,
+        proposer_tokens=ledger.proposer_tokens + spent,
+        misses=0 if won else ledger.misses + (repairs and not hopeful),
+        shortened=batch if shortened else ledger.shortened,
+        changed=batch if won else ledger.changed,
+        contender=waits.harness if waits else None,
+        contender_card=waits.card if waits else "",
+        contender_batch=since,
+    )

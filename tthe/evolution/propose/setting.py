@@ -1,0 +1,31 @@
+"""What every proposer is told of the harness's surroundings."""
+
+from tthe.evolution.candidates import Entry
+from tthe.models.prices import Prices
+from tthe.runs.session import Session
+from tthe.tasks.types import Task
+
+
+def setting(session: Session, task: Task) -> dict[str, object]:
+    """The variables of `prompts/harness.md`."""
+    experiment = session.experiment
+    return {
+        "experiment": experiment,
+        "guide": session.guide(task),
+        "agent_guide": "",
+        "takes_temperature": session.model.findings().takes_temperature,
+    }
+
+
+def solver_facts(session: Session, parent: Entry) -> dict[str, object]:
+    solves = [attempt.solve for attempt in parent.attempts.values()]
+    usage = [usage for solve in solves for usage in solve.usage]
+    solver = session.model.endpoints["solver"]
+    dollars = Prices(session.experiment).dollars(usage)
+    return {
+        "name": solver.name,
+        "max_tokens": solver.max_tokens,
+        "calls": len(usage) / len(solves),
+        "tokens": parent.tokens / len(solves),
+        "dollars": dollars and 1000 * dollars / len(solves),
+    }

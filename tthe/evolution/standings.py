@@ -1,0 +1,74 @@
+"""How candidates stand against each other, by the cases of the tasks that they were run on."""
+
+from collections.abc import Iterable, Sequence
+
+from tthe.domains.evidence import Signal
+from tthe.evolution.candidates import Entry
+from tthe.evolution.casebook import Casebook, by_id
+from tthe.evolution.judge.acceptance import Side, compare, price
+from tthe.evolution.observe import Attempt
+from tthe.evolution.review.cases import Answers, settle_dispute, weigh
+from tthe.harness.stored import cached_harness
+from tthe.runs.rows import Case, Comparison
+from tthe.runs.session import Session
+from tthe.tasks.types import Task
+from tthe.util.concurrency import gather
+
+FAILING = 0.5
+
+
+def weighed(
+    session: Session,
+    book: Casebook,
+    tasks: Sequence[Task],
+    entries: Sequence[Entry],
+    disputes_only: bool = False,
+) -> Casebook:
+    """The cases of `tasks`, with the entries' answers in them."""
+
+    def one(task: Task) -> Case:
+        case = book[task.id]
+        rule = settle_dispute if disputes_only or not case.beliefs else weigh
+        return rule(session, case, signals_by_answer(entry.attempts[task.id] for entry in entries))
+
+    return by_id(gather(one, tasks))
+
+
+def signals_by_answer(attempts: Iterable[Attempt]) -> Answers:
+    answers: dict[str, Sequence[Signal]] = {}
+    for attempt in attempts:
+        answers.setdefault(attempt.solve.answer, attempt.evidence.signals)
+    return answers
+
+
+def fails(case: Case, entry: Entry) -> bool:
+    found = case.find(entry.answer(case.task_id))
+    return found is not None and found.belief < FAILING
+
+
+def against(session: Session, book: Casebook, entry: Entry, rival: Entry) -> Comparison:
+    """On all the tasks that `entry` was run on."""
+    found = (_pair(book[key], entry.answer(key), rival.answer(key)) for key in entry.attempts)
+    mine, theirs = (
+        Side(
+            [side.attempts[key].solve for key in entry.attempts],
+            cached_harness(session.store, side.harness).lines,
+        )
+        for side in (entry, rival)
+    )
+    cost = price(session.experiment, mine, theirs)
+    pairs = [pair for pair in found if pair]
+    return compare(session.experiment, entry.name, pairs, len(entry.attempts), cost)
+
+
+def _pair(case: Case, answer: str, rivals: str) -> tuple[float, float] | None:
+    """None where the two agree. A dispute that the judge failed on counts for the rival."""
+    mine, theirs = case.find(answer), case.find(rivals)
+    if mine and theirs:
+        return None if mine.outcome == theirs.outcome else (mine.belief, theirs.belief)
+    return (0.0, 1.0) if case.failure and answer != rivals else None
+
+
+def ranked(session: Session, book: Casebook, entries: Sequence[Entry], base: Entry) -> list[Entry]:
+    """Best first. Among equals the earlier stays ahead."""
+    return sorted(entries, key=lambda entry: -against(session, book, entry, base).worth)
