@@ -5,10 +5,12 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from tthe.domains.evidence import FAILED, Option, Outcome, Signal
+from tthe.domains.sources import Sources
 from tthe.experiment import Experiment, Section
 from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Layout, Record, Task
@@ -82,8 +84,18 @@ class Domain:
         return ()
 
     def fingerprint(self, task: Task) -> Json:
-        """Changes when what the tools see does, so that recorded results are not reused."""
-        return self.experiment.name
+        """Changes when what the tools see does, so that recorded results are not reused.
+
+        By default it follows the domain's code, and the files and folders that the code, the
+        options, `files()` or the task's fields name.
+        """
+        return self.sources.version(task)
+
+    @cached_property
+    def sources(self) -> Sources:
+        """The part of the domain that its user wrote."""
+        modules = [kind.__module__ for kind in type(self).__mro__]
+        return Sources(modules, self.experiment, self.files)
 
     # Solving
 
