@@ -1,7 +1,7 @@
 """What every back end offers: fresh, confined guests that talk to the host in JSON."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -28,15 +28,17 @@ class Environment:
 
     packages: tuple[str, ...]
     python: str | None = None
+    origin: str = field(default="[environment]", compare=False)
+    """The table of the experiment file that decides these, for messages."""
 
 
 @dataclass(frozen=True)
 class Program:
     """What a guest runs. Equal programs share a warm parent, from which each guest is forked.
 
-    `module` is a file of ours that imports nothing from tthe. Its top level runs once, in the
-    parent, and so do the `preload` imports. Its `main(channel)` runs in each guest, after
-    confinement and in an empty scratch folder. `channel.send(value)` is thread-safe, and
+    `module` is a file of ours that imports nothing from tthe but its `parts`. Its top level runs
+    once, in the parent, and so do the `preload` imports. Its `main(channel)` runs in each guest,
+    after confinement and in an empty scratch folder. `channel.send(value)` is thread-safe, and
     `channel.receive()` blocks. Model-written code arrives only over the channel.
     """
 
@@ -48,6 +50,10 @@ class Program:
     """Host files or folders that the guest may read, under the same paths."""
     variables: tuple[tuple[str, str], ...] = ()
     """Its whole environment, besides a fixed hash seed and the scratch folder's place."""
+    parts: tuple[str, ...] = ()
+    """The names of our modules that `module` imports, each after those that it imports itself."""
+    warm_up: str | None = None
+    """JSON, with which the parent calls the module's `warm_up`."""
 
 
 @dataclass(frozen=True)
@@ -78,5 +84,8 @@ class Sandbox(Protocol):
 
     def start(self, program: Program, quota: Quota) -> AbstractContextManager[Guest]:
         """A fresh guest. Leaving the context ends it, with all that it started and wrote."""
+
+    def release(self, program: Program) -> None:
+        """Ends the warm parent of a program that has no guest. A later `start` makes a new one."""
 
     def close(self) -> None: ...

@@ -8,12 +8,14 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
 from tthe.errors import Outage
 from tthe.sandboxes.base import Environment, Guest, Program, Quota
 from tthe.sandboxes.engine import NOBODY, STDOUT, Confinement, Engine
+from tthe.sandboxes.environments import blamed_on
 from tthe.sandboxes.images import Image, guest_image
 from tthe.sandboxes.inside.usage import THREADS
 from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
@@ -29,25 +31,31 @@ Shape = tuple[Program, int, int]
 """What a container is made for: a program, and its guests' memory and disk."""
 
 
+@dataclass(frozen=True)
 class _GuestConfinement(Confinement):
     """Leaves no place but the scratch folder where one guest could write for the next."""
 
+    podman: bool = False
+
     def host_config(self) -> dict[str, Any]:
         config = super().host_config()
-        owner = self.user.partition(":")[0]
+        # Podman refuses `uid=`, and has `U` for the container's user.
+        owner = "U" if self.podman else f"uid={self.user.partition(':')[0]}"
         config["tmpfs"] = {
-            _ROOT: f"size={self.scratch[_ROOT]}m,mode=700,uid={owner},exec,nosuid,nodev",
+            _ROOT: f"size={self.scratch[_ROOT]}m,mode=700,{owner},exec,nosuid,nodev",
             "/dev/mqueue": "ro",
         }
         return config | {"ipc_mode": "none"}
 
 
-def _user() -> str:
-    """Never root. Otherwise the host's user, who can read the `readable` files."""
+def _user(engine: Engine) -> str:
+    """Never the host's root. Otherwise the host's user, who can read the `readable` files."""
+    if engine.rootless:
+        return "0:0"  # Such an engine maps this to the user who runs it.
     return f"{os.getuid()}:{os.getgid()}" if os.getuid() else NOBODY
 
 
-def _confinement(program: Program, quota: Quota, image: Image) -> Confinement:
+def _confinement(engine: Engine, program: Program, quota: Quota, image: Image) -> Confinement:
     scratch_mb = 2 * quota.disk_mb + 16
     parent_mb = _PARENT_WITH_PACKAGES_MB if image.packages else _BARE_PARENT_MB
     return _GuestConfinement(
@@ -55,7 +63,8 @@ def _confinement(program: Program, quota: Quota, image: Image) -> Confinement:
         processes=2 * THREADS,
         scratch={_ROOT: scratch_mb},
         readable=tuple(path.absolute() for path in program.readable),
-        user=_user(),
+        user=_user(engine),
+        podman=engine.podman,
         file_mb=scratch_mb,
     )
 
@@ -64,7 +73,7 @@ class _WardenContainer:
     def __init__(self, engine: Engine, image: Image, program: Program, quota: Quota) -> None:
         self._stack = ExitStack()
         command = ["python3", *PYTHON_ARGUMENTS]
-        confinement = _confinement(program, quota, image)
+        confinement = _confinement(engine, program, quota, image)
         running = engine.run(image.id, command, confinement, python_variables(program))
         self._streams = self._stack.enter_context(running).streams
         self._output = (data for kind, data in self._streams.frames() if kind == STDOUT and data)
@@ -105,6 +114,14 @@ class DockerSandbox:
         finally:
             self._release(link, shape)
 
+    def release(self, program: Program) -> None:
+        with self._changed:
+            links = [link for link, shape in self._idle.items() if shape[0] == program]
+            for link in links:
+                del self._idle[link]
+                self._links.discard(link)
+        gather(Link.close, links, width=8)
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
@@ -114,7 +131,8 @@ class DockerSandbox:
         self._engine.close()
 
     def _built(self, environment: Environment | None) -> Image:
-        return self._building.run(environment, lambda: self._image(environment))
+        with blamed_on(environment):
+            return self._building.run(environment, lambda: self._image(environment))
 
     def _idle_link_or_turn(self, shape: Shape) -> Link | None:
         """None is a turn to start a container. In a burst, most callers get a used one sooner."""

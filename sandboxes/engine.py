@@ -61,6 +61,9 @@ class Engine:
             self.client = docker.from_env(max_pool_size=WIDTH, timeout=300)
             self.api = self.client.api
             self._remove_orphans()
+            parts = self.api.version().get("Components") or []
+            self.podman = any(part["Name"] == "Podman Engine" for part in parts)
+            self.rootless = "name=rootless" in (self.api.info().get("SecurityOptions") or [])
         except _FAILURES as error:
             raise BadInput(
                 "This needs Docker, and no engine answers. Install and start Docker, or set "

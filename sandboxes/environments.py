@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,6 +14,7 @@ from uv import find_uv_bin
 
 from tthe.errors import BadInput, Outage
 from tthe.home import cache_folder
+from tthe.sandboxes.base import Environment
 from tthe.util.values import digest, head_and_tail
 
 OLDEST_PYTHON = (3, 9)
@@ -22,7 +25,8 @@ def checked_version(version: str) -> str:
     match = re.fullmatch(r"3\.(\d+)(\.\d+)?", version)
     if not match or (3, int(match[1])) < OLDEST_PYTHON:
         raise BadInput(
-            f'environment.python must be a version such as "3.11", from 3.9 on, not {version!r}.'
+            f'`python` under [environment] must be a version such as "3.11", from 3.9 on, '
+            f"not {version!r}."
         )
     return version
 
@@ -51,10 +55,26 @@ def find_python(version: str | None) -> Path:
     found = _uv("python", "find", "--system", "--no-project", version)
     if found.returncode:
         raise BadInput(
-            f"The tasks need Python {version}, which is not installed. Install it, for example "
+            f"Python {version} is needed, and is not installed. Install it, for example "
             f"with `uv python install {version}`, or change `python` under [environment]."
         )
     return Path(found.stdout.strip()).resolve()
+
+
+@contextmanager
+def blamed_on(environment: Environment | None) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        origin = environment.origin if environment else "[environment]"
+        raise BadInput(str(error).replace("[environment]", origin)) from None
+
+
+def local_environment(environment: Environment) -> tuple[Path, Path | None]:
+    """The interpreter, and the folder of its packages."""
+    with blamed_on(environment):
+        python = find_python(environment.python)
+        return python, local_packages(environment.packages, python)
 
 
 def local_packages(packages: tuple[str, ...], python: Path) -> Path | None:
@@ -75,7 +95,7 @@ def _cached(packages: tuple[str, ...], options: list[str], revision: float | Non
     for package in packages:
         if not re.fullmatch(r"[A-Za-z0-9][^\x00-\x1f]*", package):
             raise BadInput(
-                f"{package!r} in environment.packages is not a requirement such as 'pandas==1.5.3'."
+                f"{package!r} under [environment] is not a requirement such as 'pandas==1.5.3'."
             )
     wanted = sorted(set(packages))
     folder = cache_folder().resolve() / "environments" / digest(wanted, options, revision)[:24]
@@ -97,12 +117,12 @@ def _install(packages: list[str], options: list[str], folder: Path) -> None:
     # A name of its own, since the uv of a killed build may still be writing to the last one.
     partial = folder.with_suffix(f".partial-{os.getpid()}")
     partial.mkdir()
-    print(f"Building the task environment, once: {', '.join(packages)}", file=sys.stderr)
+    print(f"Installing, once: {', '.join(packages)}", file=sys.stderr)
     result = _uv("pip", "install", "--quiet", "--target", partial, *options, "--", *packages)
     if result.returncode:
         shutil.rmtree(partial, ignore_errors=True)
         raise BadInput(
-            f"The task environment ({', '.join(packages)}) could not be built. Check `packages` "
+            f"The environment ({', '.join(packages)}) could not be built. Check the packages "
             f"and `python` under [environment]. uv says:\n{head_and_tail(result.stderr, 2000)}"
         )
     partial.rename(folder)

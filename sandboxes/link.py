@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -57,13 +58,17 @@ def check_readable(program: Program) -> None:
             raise BadInput(f"{path} does not exist.")
 
 
+def _source(module: str) -> tuple[str, str]:
+    package, _, name = module.rpartition(".")
+    return module, resources.files(package).joinpath(f"{name}.py").read_text(encoding="utf-8")
+
+
 def _plan(program: Program, layout: Layout) -> Json:
     return {
         **asdict(layout),
-        "modules": [
-            (f"tthe.sandboxes.inside.{name}", (_INSIDE / f"{name}.py").read_text())
-            for name in _IMPORT_ORDER
-        ],
+        "modules": [_source(f"tthe.sandboxes.inside.{name}") for name in _IMPORT_ORDER],
+        "parts": [_source(name) for name in program.parts],
+        "warm_up": program.warm_up,
         "filters": {machine: guest_filter(machine).hex() for machine in MACHINES},
         "module": str(program.module.absolute()),
         "source": program.module.read_text(encoding="utf-8"),

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from tthe.errors import Outage
-from tthe.sandboxes.base import Guest, Program, Quota
-from tthe.sandboxes.environments import find_python, local_packages
+from tthe.sandboxes.base import Environment, Guest, Program, Quota
+from tthe.sandboxes.environments import local_environment
 from tthe.sandboxes.inside.confinement import landlock_version
 from tthe.sandboxes.inside.usage import remove_tree
 from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
@@ -70,9 +70,7 @@ class _WardenProcess:
 
 def _warm_up(program: Program) -> Link:
     check_readable(program)
-    environment = program.environment
-    python = find_python(environment.python if environment else None)
-    packages = local_packages(environment.packages, python) if environment else None
+    python, packages = local_environment(program.environment or Environment(()))
     try:
         root = Path(tempfile.gettempdir()).resolve() / f"tthe-sandbox-{secrets.token_hex(8)}"
         warden = _WardenProcess(python, program, root)
@@ -92,6 +90,12 @@ class ProcessSandbox:
 
     def start(self, program: Program, quota: Quota) -> AbstractContextManager[Guest]:
         return self._warming.run(program, lambda: self._link(program)).start(quota)
+
+    def release(self, program: Program) -> None:
+        with self._lock:
+            link = self._links.pop(program, None)
+        if link:
+            link.close()
 
     def close(self) -> None:
         with self._lock:

@@ -88,11 +88,22 @@ def _load(plan: dict[str, Any], home: Path) -> Any:
         site.addsitedir(plan["packages"])
     for name in plan["preload"]:
         __import__(name)
-    module = sys.modules["guest_program"] = type(sys)("guest_program")
-    module.__file__ = plan["module"]
-    shown = f"<{Path(plan['module']).name}>"  # Tracebacks reach prompts, and hold no host path.
-    exec(compile(plan["source"], shown, "exec", dont_inherit=True), vars(module))
+    for name, source in plan["parts"]:
+        _run_module(name, name, source)
+    module = _run_module("guest_program", plan["module"], plan["source"])
+    for name, _ in plan["parts"]:
+        del sys.modules[name]
+    if plan["warm_up"]:
+        module.warm_up(json.loads(plan["warm_up"]))
     return module.main
+
+
+def _run_module(name: str, file: str, source: str) -> Any:
+    module = sys.modules[name] = type(sys)(name)
+    module.__file__ = file
+    shown = f"<{Path(file).name}>"  # Tracebacks reach prompts, and hold no host path.
+    exec(compile(source, shown, "exec", dont_inherit=True), vars(module))
+    return module
 
 
 def run_parent(plan: dict[str, Any], warden: socket.socket) -> None:

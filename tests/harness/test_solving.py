@@ -69,7 +69,7 @@ def test_calls_made_at_once_overlap_and_keep_their_order(solve, calls):
         ("while True: ctx.llm('q')", {"model_calls": 3}, 3),
         ("ctx.llm_many(['q'] * 50)", {"model_calls": 3}, 3),
         ("ctx.llm('word ' * 10_000)", {"tokens": 1000}, 0),
-        ("ctx.llm_many(['word ' * 600] * 10)", {"tokens": 1000}, 1),
+        ("ctx.llm_many(['word ' * 500] * 10)", {"tokens": 1000}, 1),
         ("ctx.llm_many('abcdefgh', max_tokens=500)", {"tokens": 1000}, 2),
         ("while True: ctx.sql('SELECT 1')", {"tool_calls": 5}, 0),
     ],
@@ -99,18 +99,54 @@ def test_waiting_for_the_model_does_not_count_against_the_time_limit(solve):
     assert (trace.status, trace.answer) == ("ok", "late")
 
 
+TOO_LONG = Status(400, "prompt is too long: 300000 tokens > 200000 maximum")
+
+
+def only_for(prompt, reply):
+    return lambda request: reply if text_of(request) == prompt else "SELECT 1"
+
+
 @pytest.mark.parametrize(
-    ("reply", "stop"),
+    ("reply", "status", "answer", "words"),
     [
-        (Ending("max_tokens", "SELECT"), "max_tokens"),
-        (Ending("refusal", "No."), "refusal"),
-        (Status(400, "prompt is too long: 300000 tokens > 200000 maximum"), "context_overflow"),
+        (Ending("max_tokens", "SELECT a FR"), "cut_off", "SELECT a FR", "max_tokens"),
+        (Ending("max_tokens"), "cut_off", "", "max_tokens"),
+        (Ending("refusal", "No."), "refusal", "No.", ""),
+        (TOO_LONG, "context_overflow", "", "300000 tokens"),
+        (Status(400, "messages.0: no such luck"), "rejected", "", "no such luck"),
+        ("", "empty_reply", "", ""),
     ],
 )
-def test_how_a_reply_stopped_is_in_the_trace(solve, reply, stop):
-    trace, _ = solve("return ctx.llm('q')", lambda request: reply)
-    assert trace.events[0]["stop"] == stop
-    assert stop in trace.steps()
+def test_a_solve_that_ends_on_a_bad_reply_is_named_after_it(solve, reply, status, answer, words):
+    trace, _ = solve("return ctx.llm('q')", only_for("q", reply))
+    assert (trace.status, trace.answer) == (status, answer)
+    assert trace.detail and words in trace.detail
+
+
+@pytest.mark.parametrize(
+    ("body", "reply", "status"),
+    [
+        ("return ctx.llm('q') or ctx.llm('shorter')", TOO_LONG, "ok"),
+        ("draft = ctx.llm('draft'); return ctx.llm('q') or draft", TOO_LONG, "ok"),
+        ("return ctx.llm('q').split()[0]", Ending("max_tokens", "yes because"), "ok"),
+        ("return min(ctx.llm_many('qr'))", Ending("max_tokens", "SELECT 1"), "ok"),
+        ("ctx.llm('r'); return ''", "", "ok"),
+        ("return ctx.llm('q') or 'Sorry.'", TOO_LONG, "context_overflow"),
+        ("return ctx.llm('q')[0]", TOO_LONG, "context_overflow"),
+    ],
+)
+def test_a_harness_that_recovers_stays_ok(solve, body, reply, status):
+    assert solve(body, only_for("q", reply))[0].status == status
+
+
+def test_the_trace_says_when_the_temperature_was_dropped(solve):
+    def solver(request):
+        refusal = Status(400, "`temperature` is deprecated for this model.")
+        return refusal if request.get("temperature") is not None else "SELECT 1"
+
+    trace, _ = solve("return ctx.llm('q', temperature=0)", solver)
+    assert (trace.status, trace.events[0]["dropped"]) == ("ok", ["temperature"])
+    assert "without `temperature`" in trace.steps()
 
 
 def test_a_crash_shows_the_harness_s_line_and_nothing_of_this_machine(solve):
@@ -164,10 +200,27 @@ def test_a_conversation_is_stored_once(solve):
         ("```sql SELECT a\nFROM b\n```\nThis counts rows.", "SELECT a\nFROM b"),
         ("Using `t`: ```sql\nSELECT 1\n```\nIt works.", "SELECT 1"),
         ("Here is the ```sql block:\n```sql\nSELECT 1\n```\nDone.", "SELECT 1"),
+        ("```sql\nSELECT 1\n```\nIt prints:\n```text\n1\n```", "SELECT 1"),
+        ("```text\nSELECT 1\n```", "SELECT 1"),
+        ("<think>\n```sql\nSELECT 0\n```\nno</think>\nSELECT 1", "SELECT 1"),
+        ("<think>open with ```sql\nthen</think>\n```sql\nSELECT 1\n```", "SELECT 1"),
+        ("a draft:\n```sql\nSELECT 0\n```\n</think>\n\nSELECT 1", "SELECT 1"),
+        ("<think>a draft:\n```sql\nSELECT 0\n```\nbut", ""),
+        ("```python\nx = s.split('</think>')\n```", "x = s.split('</think>')"),
+        ("SELECT 1\n```", "SELECT 1"),
+        ("``` sql\nSELECT 1\n```", "SELECT 1"),
+        ('```sql title="a b"\nSELECT 1\n```', "SELECT 1"),
+        ("~~~sql\nSELECT 1\n~~~", "SELECT 1"),
     ],
 )
 def test_extract_code(reply, code):
     assert Context.extract_code(reply) == code
+
+
+@pytest.mark.reference
+def test_extract_code_on_reported_shapes(reference_data):
+    for row in map(json.loads, (reference_data / "replies.jsonl").read_text().splitlines()):
+        assert Context.extract_code(row["reply"]) == row["code"], row["case"]
 
 
 @given(st.text("ab =\n", min_size=1).map(lambda text: f"x{text}x"), st.text("ab \n."))

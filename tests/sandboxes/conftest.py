@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.sandboxes.support import IMAGE, ORDINARY_USER, SYSTEM_PYTHON, as_root
-from tthe.sandboxes import containers, process
+from tthe.sandboxes import containers, environments, process
 
 
 def _process_as_ordinary_user(patch):
@@ -16,7 +16,7 @@ def _process_as_ordinary_user(patch):
         pytest.skip(f"needs {SYSTEM_PYTHON}")
     as_user = partial(subprocess.Popen, user=ORDINARY_USER, group=ORDINARY_USER, extra_groups=[])
     patch.setattr(process, "subprocess", SimpleNamespace(**vars(subprocess) | {"Popen": as_user}))
-    patch.setattr(process, "find_python", lambda version: SYSTEM_PYTHON)
+    patch.setattr(environments, "find_python", lambda version: SYSTEM_PYTHON)
 
 
 @pytest.fixture(
@@ -34,7 +34,7 @@ def setting(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param.startswith("docker"):
             if user != os.getuid():
-                patch.setattr(containers, "_user", lambda: f"{user}:{user}")
+                patch.setattr(containers, "_user", lambda engine: f"{user}:{user}")
             sandbox = containers.DockerSandbox(IMAGE, "without-landlock" not in request.param)
         else:
             if user != os.getuid():

@@ -9,6 +9,7 @@ import tempfile
 import textwrap
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,6 +17,9 @@ import tthe
 from tests.support.scripted.server import ScriptedServer
 from tthe.domains.base import Domain
 from tthe.experiment import Experiment
+from tthe.harness.agent_folder import read_agent
+from tthe.harness.agent_runner import MODEL_KEYS, NO_TELEMETRY
+from tthe.harness.files import Harness
 from tthe.harness.solve import solve
 from tthe.home import Home
 from tthe.models.gateway import open_model
@@ -33,33 +37,51 @@ def checked(result):
 """
 
 
-def experiment(url=None, **limits):
+def experiment(url=None, agent=None, **limits):
     return Experiment(
         name="conformance",
         domain="none",
+        agent=agent,
         tasks={"path": "none"},
         model={"name": "scripted", "base_url": url},
         limits={"memory_mb": 64, "solve_seconds": 30, **limits},
     )
 
 
-def attempt(sandbox, code, at="solve", settings=None, model=None):
+@pytest.fixture(scope="module")
+def agent_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agent")
+    (folder / "agent.py").write_text("from own.part import solve\nanswer = lambda p: solve(p, 0)")
+    (folder / "requirements.txt").touch()
+    return folder
+
+
+@pytest.fixture(params=["one file", "agent's folder"])
+def sandbox(request, setting, agent_folder):
+    """Each attempt is made by a `ctx` harness, and by a module that a proposer gave an agent."""
+    agent = {"path": agent_folder, "entry": "agent:answer"} if "agent" in request.param else None
+    return SimpleNamespace(kind=setting.sandbox.kind, start=setting.sandbox.start, agent=agent)
+
+
+def attempt(sandbox, code, at="solve", model=None, **settings):
     body = textwrap.dedent(code).strip()
     if at == "import":
         source = f"{PRELUDE}{body}\ndef solve(task, ctx):\n    return 'escaped'\n"
     else:
         indented = textwrap.indent(body, "    ")
         source = f"{PRELUDE}def solve(task, ctx):\n{indented}\n    return 'escaped'\n"
-    domain = Domain(settings or experiment(), sandbox)
-    return solve(domain, model, source, Task(id="1", prompt="?"))
+    domain = Domain(experiment(agent=sandbox.agent, **settings), sandbox)
+    harness = Harness.of(source)
+    if sandbox.agent:
+        harness = read_agent(domain.experiment).edited({"own/part.py": source})
+    return solve(domain, model, harness, Task(id="1", prompt="?"))
 
 
 def assert_refused(trace, status="crashed"):
     """Outside files are denied to a process, and absent or read-only in a container."""
     assert trace.status == status, trace.answer
-    last_line = trace.detail.splitlines()[-1]
     refusals = ("PermissionError", "FileNotFoundError", "OSError: [Errno 30]")
-    assert last_line.startswith(refusals), trace.detail
+    assert any(line.startswith(refusals) for line in trace.detail.splitlines()[-2:]), trace.detail
     assert SECRET not in trace.model_dump_json()
 
 
@@ -88,6 +110,22 @@ def state_of(folder):
     facts = ("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
     paths = (folder, *folder.rglob("*"))
     return {path: [getattr(path.stat(), fact) for fact in facts] for path in paths}
+
+
+def test_files_are_copied_and_thread_pools_work(sandbox):
+    code = """
+        import shutil
+        from multiprocessing.pool import ThreadPool
+        os.mkdir("a")
+        shutil.copy(__file__, "a/one")
+        shutil.copy2("a/one", "a/two")
+        shutil.copytree("a", "b")
+        with ThreadPool(3) as pool:
+            texts = pool.map(lambda name: open(name).read(), ["b/one", "b/two", __file__])
+        return f"{len(set(texts))} {'ThreadPool' in texts[0]}"
+    """
+    trace = attempt(sandbox, code)
+    assert (trace.status, trace.answer) == ("ok", "1 True"), trace.detail
 
 
 def test_a_well_behaved_harness_is_not_hindered(sandbox):
@@ -159,7 +197,10 @@ def test_packages_inside_the_standard_library_folder_are_unreadable(sandbox):
 
 def test_the_environment_holds_nothing_of_the_host(sandbox):
     trace = attempt(sandbox, "return ' '.join(sorted(os.environ))")
-    assert trace.answer == "HOME PYTHONHASHSEED TMPDIR"
+    ours = [*MODEL_KEYS, *NO_TELEMETRY] if sandbox.agent else []
+    assert trace.answer.split() == sorted(["HOME", "PYTHONHASHSEED", "TMPDIR", *ours])
+    keys = attempt(sandbox, "return ' '.join(os.environ.values())").answer
+    assert os.environ["ANTHROPIC_API_KEY"] not in keys
 
 
 @pytest.mark.parametrize(
@@ -310,7 +351,8 @@ def test_each_excess_has_its_status_and_harms_no_later_solve(sandbox, name):
     code, status = EXCESSES[name]
     trace = attempt(sandbox, code)
     assert (trace.status, trace.answer) == (status, ""), trace.detail
-    assert attempt(sandbox, "return str(os.listdir())").answer == "[]"
+    own = "agent.py own requirements.txt" if sandbox.agent else "harness.py"
+    assert attempt(sandbox, "return ' '.join(sorted(os.listdir()))").answer == own
 
 
 @pytest.mark.parametrize("at", ["import", "solve"])
@@ -328,8 +370,8 @@ def test_each_excess_has_its_status_and_harms_no_later_solve(sandbox, name):
     ],
 )
 def test_loops_and_exits(sandbox, code, status, at):
-    settings = experiment(solve_seconds=0.2 if status == "timeout" else 30)
-    assert attempt(sandbox, code, at, settings).status == status
+    seconds = 0.2 if status == "timeout" else 30
+    assert attempt(sandbox, code, at, solve_seconds=seconds).status == status
 
 
 def test_a_thread_left_behind_does_not_hold_up_the_solve(sandbox):
@@ -341,11 +383,13 @@ def test_a_thread_left_behind_does_not_hold_up_the_solve(sandbox):
     ("limits", "most_requests"), [({"model_calls": 3}, 3), ({"tokens": 2500}, 2)]
 )
 def test_the_host_caps_calls_and_tokens(sandbox, tmp_path, limits, most_requests):
+    if sandbox.agent:
+        pytest.skip("an agent has no `ctx`")
     home = Home(tmp_path)
     with ScriptedServer(lambda request: "reply") as server:
         settings = experiment(server.url, **limits)
         with closing(open_model(settings, home, open_files(home.store))) as model:
             code = "for n in range(50): ctx.llm(f'{n} ' + 'word ' * 800)"
-            trace = attempt(sandbox, code, settings=settings, model=model)
+            trace = attempt(sandbox, code, model=model, url=server.url, **limits)
     assert trace.status == "limit_reached"
     assert len(server.requests) == most_requests

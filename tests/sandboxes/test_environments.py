@@ -65,7 +65,7 @@ def test_an_environment_is_built_once(wheel, capsys):
     folders = gather(lambda _: local_packages(PACKAGES, find_python(None)), range(4))
     wheel.unlink()
     assert set(folders) == {local_packages(PACKAGES, find_python(None))}
-    assert capsys.readouterr().err.count("Building") == 1
+    assert capsys.readouterr().err.count("Installing") == 1
 
 
 def test_a_killed_build_is_never_used():
@@ -83,7 +83,7 @@ def test_a_killed_build_is_never_used():
         (Environment(("--target=elsewhere",)), "not a requirement"),
         (Environment(("tiny\n-e .",)), "not a requirement"),
         (Environment(("",)), "not a requirement"),
-        (Environment(PACKAGES, "3.99"), "need Python 3.99"),
+        (Environment(PACKAGES, "3.99"), "Python 3.99"),
         (Environment(PACKAGES, "3.8"), "from 3.9 on"),
         (Environment(PACKAGES, "--help"), "must be a version"),
     ],

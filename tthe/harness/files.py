@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tthe.errors import BadInput
+from tthe.util.attachments import detached
 from tthe.util.text_files import read_text
 from tthe.util.values import canonical, sha256
 
@@ -30,7 +31,8 @@ class Harness:
     def read(cls, path: Path) -> "Harness":
         """A file that defines `solve`, or a folder with a `harness.py` that does."""
         if not path.is_dir():
-            return cls.of(read_text(path))
+            source, others = detached(read_text(path))
+            return cls({**others, MAIN: source})
         if not (path / MAIN).is_file():
             raise BadInput(f"{path} is not a harness: it has no {MAIN}.")
         own = (file for file in sorted(path.iterdir()) if file.suffix in SUFFIXES)

@@ -1,24 +1,15 @@
-"""Runs one harness on one task, inside a sandbox. It imports nothing from tthe."""
+"""Runs a `ctx` harness on one task, inside a sandbox."""
 
-import linecache
-import re
 import sys
-import threading
-import traceback
 import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from tthe.harness.fences import extract_code
+from tthe.harness.inside.folder import failed, failure, unpack
+from tthe.harness.inside.line import Line
+
 FILE = "harness.py"
-# One pass finds all three forms, so that no closing fence is taken for an opening one.
-FENCE = re.compile(
-    r"""
-    ```(?:(?:sql|python)[ \t]+)?(?P<inline>[^\n]+?)```
-    | (?P<fence>`{3,})[\w+\#.-]*[ \t]*\r?\n(?P<block>.*?)(?:(?P=fence)|\Z)
-    | ^```(?!`)(?:(?:sql|python)[ \t]+)?(?P<begun>.*?)(?:```|\Z)
-    """,
-    re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
 
 
 class Record(dict[str, Any]):
@@ -41,41 +32,6 @@ class LimitReached(Exception):
     """The solve has used up its calls or tokens."""
 
 
-class Line:
-    """Calls to the broker from any number of threads, over one channel."""
-
-    def __init__(self, channel: Any) -> None:
-        self._channel = channel
-        self._changed = threading.Condition()
-        self._answers: dict[int, Any] = {}
-        self._sent = 0
-        self._reading = False
-
-    def call(self, calls: list[dict[str, Any]]) -> list[Any]:
-        with self._changed:
-            number = self._sent = self._sent + 1
-        alone = threading.active_count() == 1
-        main = threading.current_thread() is threading.main_thread()
-        self._channel.send(
-            {"type": "calls", "id": number, "alone": alone, "main": main, "calls": calls}
-        )
-        return [_value(result) for result in self._answer(number)]
-
-    def _answer(self, number: int) -> Any:
-        """Whichever thread is waiting reads for all, so that a lone harness needs no thread."""
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: number in self._answers or not self._reading)
-                if number in self._answers:
-                    return self._answers.pop(number)
-                self._reading = True
-            message = self._channel.receive()
-            with self._changed:
-                self._answers[message["id"]] = message["results"]
-                self._reading = False
-                self._changed.notify_all()
-
-
 def _value(result: dict[str, Any]) -> Any:
     if "limit" in result:
         raise LimitReached(result["limit"])
@@ -93,6 +49,7 @@ class Context:
     """A harness's `ctx`."""
 
     LimitReached = LimitReached
+    extract_code = staticmethod(extract_code)
 
     def __init__(self, line: Line, order: dict[str, Any]) -> None:
         self._line = line
@@ -108,7 +65,7 @@ class Context:
         return tool
 
     def _one(self, call: dict[str, Any]) -> Any:
-        return self._line.call([call])[0]
+        return _value(self._line.call([call])[0])
 
     def chat(
         self,
@@ -139,7 +96,7 @@ class Context:
     ) -> list[Any]:
         settings = {"max_tokens": max_tokens, "temperature": temperature}
         calls = [_request(prompt, system, **settings) for prompt in prompts]
-        return [reply.text for reply in self._line.call(calls)]
+        return [_value(result).text for result in self._line.call(calls)]
 
     def examples(self, k: int = 4, text: str | None = None) -> Any:
         return self._one({"op": "examples", "k": k, "text": text})
@@ -150,50 +107,28 @@ class Context:
     def remaining(self) -> Any:
         return self._one({"op": "remaining"})
 
-    @staticmethod
-    def extract_code(text: str) -> str:
-        found = list(FENCE.finditer(text))
-        blocks = [body for it in found if (body := it["block"] or it["begun"] or "").strip()]
-        code = (blocks or [it["inline"] for it in found if it["inline"]] or [text])[-1]
-        # Only whole blank lines go from the front: a function body keeps its indentation.
-        return re.sub(r"\A\s*\n", "", code).rstrip()
-
-
-def _failure(status: str, error: BaseException) -> dict[str, Any]:
-    """Only the harness's own frames: the others hold this machine's paths."""
-    if isinstance(error, MemoryError):
-        status = "out_of_memory"
-    elif isinstance(error, SystemExit):
-        status = "exited"
-    elif isinstance(error, LimitReached):
-        status = "limit_reached"
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == FILE]
-    lines = traceback.format_list(frames[-8:]) + traceback.format_exception_only(error)
-    return {"type": "failed", "status": status, "detail": "".join(lines).strip()[-4000:]}
-
-
-def _breach(detail: str) -> dict[str, Any]:
-    return {"type": "failed", "status": "bad_contract", "detail": detail}
-
 
 def _run(order: dict[str, Any], line: Line) -> dict[str, Any]:
-    source = order["files"][FILE]
+    folder = unpack(order["files"])
     module = sys.modules["harness"] = types.ModuleType("harness")
-    linecache.cache[FILE] = (len(source), None, source.splitlines(keepends=True), FILE)
+    module.__file__ = folder + FILE
+    source = order["files"][FILE].removeprefix("\ufeff")
     try:
-        exec(compile(source.removeprefix("\ufeff"), FILE, "exec"), module.__dict__)
+        exec(compile(source, module.__file__, "exec"), module.__dict__)
     except BaseException as error:
-        return _failure("load_failed", error)
+        return failure("load_failed", error, folder)
     if not callable(solve := getattr(module, "solve", None)):
-        return _breach("The harness defines no `solve(task, ctx)`.")
+        return failed("bad_contract", "The harness defines no `solve(task, ctx)`.")
     try:
         answer = solve(records(order["task"]), Context(line, order))
+    except LimitReached as error:
+        return failure("limit_reached", error, folder)
     except BaseException as error:
         never_entered = error.__traceback__ and error.__traceback__.tb_next is None
         wrong_signature = never_entered and isinstance(error, TypeError)
-        return _failure("bad_contract" if wrong_signature else "crashed", error)
+        return failure("bad_contract" if wrong_signature else "crashed", error, folder)
     if not isinstance(answer, str):
-        return _breach(f"`solve` returned {type(answer).__name__}, not str.")
+        return failed("bad_contract", f"`solve` returned {type(answer).__name__}, not str.")
     return {"type": "done", "answer": answer}
 
 

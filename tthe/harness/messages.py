@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator
 
+from tthe.harness.apis.bridge import Api
 from tthe.models.types import Request
 
 # Other kinds of block, and of tool, can make the provider fetch a URL on the harness's behalf.
-BLOCKS = ("text", "tool_use", "tool_result", "thinking", "redacted_thinking", "reasoning")
+BLOCKS = ("text", "image", "tool_use", "tool_result", "thinking", "redacted_thinking", "reasoning")
 NEEDED: dict[str, dict[str, type]] = {
     "text": {"text": str},
     "tool_use": {"id": str, "name": str, "input": dict},
@@ -19,17 +20,25 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class ImageSource(Strict):
+    type: Literal["base64"]
+    media_type: str = Field(pattern=r"^image/[\w.+-]+$")
+    data: str = Field(pattern=r"^[A-Za-z0-9+/=\s]*$")
+
+
 def _check_block(block: Any, kinds: tuple[str, ...]) -> None:
     if not isinstance(block, dict) or block.get("type") not in kinds:
         raise ValueError(f"a block's type must be one of {', '.join(kinds)}")
     for key, kind in NEEDED.get(block["type"], {}).items():
         if not isinstance(block.get(key), kind):
             raise ValueError(f"a {block['type']} block needs `{key}` as {kind.__name__}")
+    if block["type"] == "image":
+        ImageSource.model_validate(block.get("source"))
     inner = block.get("content", "")
     if not isinstance(inner, str | list):
-        raise ValueError("a tool result's content must be text")
+        raise ValueError("a tool result's content must be text or images")
     for part in inner if isinstance(inner, list) else ():
-        _check_block(part, ("text",))
+        _check_block(part, ("text", "image"))
 
 
 class Message(Strict):
@@ -50,6 +59,11 @@ class ToolSpecification(Strict):
     input_schema: dict[str, Any]
 
 
+class ToolChoice(Strict):
+    type: Literal["auto", "any", "none", "tool"]
+    name: str = ""
+
+
 class ModelCall(Strict):
     op: Literal["llm"]
     messages: list[Message] = Field(min_length=1)
@@ -57,6 +71,11 @@ class ModelCall(Strict):
     tools: list[ToolSpecification] = []
     max_tokens: int | None = Field(None, ge=1)
     temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, ge=0, le=1)
+    stop: list[str] = []
+    tool_choice: ToolChoice | None = None
+    form: dict[str, Any] | None = None
+    """A JSON Schema for the reply."""
 
     def request(self, most_tokens: int) -> Request:
         system = [self.system, *(str(m.content) for m in self.messages if m.role == "system")]
@@ -66,7 +85,40 @@ class ModelCall(Strict):
             tools=[tool.model_dump() for tool in self.tools],
             max_tokens=self.max_tokens and min(self.max_tokens, most_tokens),
             temperature=self.temperature,
+            top_p=self.top_p,
+            stop=self.stop,
+            tool_choice=self.tool_choice and self.tool_choice.model_dump(exclude_unset=True),
+            schema=self.form,
         )
+
+
+class ApiCall(Strict):
+    """What an agent's SDK would have sent to its provider."""
+
+    op: Literal["api"]
+    api: Api
+    body: dict[str, Any]
+
+
+class McpParameters(BaseModel):
+    name: str = ""
+    uri: str = ""
+    arguments: dict[str, Any] | None = None
+    version: str = Field("", alias="protocolVersion")
+
+
+class McpMessage(BaseModel):
+    id: int | str | None = None
+    method: str = ""
+    params: McpParameters | None = None
+
+
+class McpCall(Strict):
+    """What an agent's MCP client would have sent to its server."""
+
+    op: Literal["mcp"]
+    server: str
+    message: McpMessage
 
 
 class ToolCall(Strict):
@@ -108,12 +160,19 @@ class Done(Strict):
 class Failed(Strict):
     type: Literal["failed"]
     status: Literal[
-        "load_failed", "bad_contract", "crashed", "limit_reached", "out_of_memory", "exited"
+        "load_failed",
+        "bad_contract",
+        "crashed",
+        "limit_reached",
+        "out_of_memory",
+        "exited",
+        "needs_outside",
     ]
     detail: str
+    answer: str = ""
 
 
-Operation = ModelCall | ToolCall | Examples | Log | Remaining
+Operation = ModelCall | ApiCall | McpCall | ToolCall | Examples | Log | Remaining
 OPERATION: TypeAdapter[Operation] = TypeAdapter(Annotated[Operation, Field(discriminator="op")])
 MESSAGE: TypeAdapter[Calls | Done | Failed] = TypeAdapter(
     Annotated[Calls | Done | Failed, Field(discriminator="type")]

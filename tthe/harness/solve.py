@@ -2,39 +2,36 @@
 
 import json
 import re
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from tthe.domains.base import Domain
-from tthe.harness.broker import Broker, UseTool
+from tthe.harness.broker import Broker
+from tthe.harness.endings import Ending, blamed_on_replies
 from tthe.harness.examples import nearest_examples
 from tthe.harness.files import Harness
+from tthe.harness.host import Host
 from tthe.harness.messages import MESSAGE, Calls, Done, Failed
 from tthe.harness.trace import OK, Trace, without_repeats
 from tthe.models.types import Model
-from tthe.sandboxes.base import Guest, GuestEnded, Program, Quota
+from tthe.sandboxes.base import Guest, GuestEnded
 from tthe.tasks.types import Task
 from tthe.util.concurrency import spawn
 from tthe.util.tools import Tool, problems
 from tthe.util.values import Json, head_and_tail, well_formed
 
-PROGRAM = Program(Path(__file__).with_name("guest.py"))
 ANSWER_CHARACTERS = 2**20
 CHANNEL_CHARACTERS = 64 * 2**20
 OPEN_CALLS = 256
 POLL_SECONDS = 0.25
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
-_guests = threading.Semaphore(128)
-
-
-def _call(tool: Tool, arguments: dict[str, Json]) -> Json:
-    return tool.call(named=arguments)
+UseTool = Callable[[Tool, dict[str, Json]], Json]
 
 
 def solve(
@@ -43,30 +40,43 @@ def solve(
     harness: Harness,
     task: Task,
     draw: int = 0,
-    use_tool: UseTool = _call,
+    use_tool: UseTool | None = None,
+    host: Host | None = None,
 ) -> Trace:
-    """A failure of the harness is the trace's status. One of the model or the sandbox is raised."""
-    limits, rules = domain.experiment.limits, domain.experiment.rules_text
-    # The clock stops while the model is awaited, and this ends a guest that spins meanwhile.
-    quota = Quota(memory_mb=limits.memory_mb, cpu_seconds=limits.solve_seconds + 1)
-    with _guests, domain.toolbox(task) as toolbox, domain.sandbox.start(PROGRAM, quota) as guest:
-        tools = {tool.name: tool for tool in map(Tool, toolbox.functions)}
+    """A failure of the harness is the trace's status. One of the model or the sandbox is raised.
+
+    `use_tool` makes the calls of the domain's tools. Without a `host`, the solve has its own.
+    """
+    with ExitStack() as stack:
+        host = host or stack.enter_context(Host(domain.experiment))
+        stack.enter_context(host.turn(domain.sandbox))
+        toolbox = stack.enter_context(domain.toolbox(task))
+        servers = stack.enter_context(host.servers.for_solve(task))
+        own = [Tool.of(function) for function in toolbox.functions]
+        own = [replace(tool, call=partial(use_tool, tool)) for tool in own] if use_tool else own
+        tools = host.ctx_tools(own, servers)
+        order = host.order(harness, task, list(tools))
+        guest = stack.enter_context(host.start(domain.sandbox, harness))
         examples = partial(nearest_examples, harness, task)
-        broker = Broker(domain.experiment, model, tools, use_tool, draw, examples)
-        shown = {"id": task.id, "prompt": task.prompt, "fields": dict(task.fields)}
-        guest.send({"files": harness.code, "task": shown, "tools": list(tools), "rules": rules})
-        status, text = _Conversation(guest, broker).hold()
+        broker = Broker(domain.experiment, model, tools, servers, draw, examples)
+        guest.send(order)
+        ending = _Conversation(guest, broker).hold()
+        # How much a killed guest had printed depends on when it was killed.
+        output = _steady(guest.output()) if ending.status in (OK, "crashed") else ""
+        if ending.status == OK or ending.answer:
+            ending = ending._replace(answer=well_formed(toolbox.finish(ending.answer)))
+        events = broker.events()
+        ending = blamed_on_replies(ending, events)
         return Trace(
             task_id=task.id,
             harness=harness.key,
-            status=status,
-            detail="" if status == OK else _steady(text),
+            status=ending.status,
+            detail=_steady(ending.detail),
             working_seconds=broker.clock.working(),
             waiting_seconds=broker.clock.waiting(),
-            answer=well_formed(toolbox.finish(text)) if status == OK else "",
-            events=without_repeats(broker.events()),
-            # How much a killed guest had printed depends on when it was killed.
-            output=_steady(guest.output()) if status in (OK, "crashed") else "",
+            answer=ending.answer,
+            events=without_repeats(events),
+            output=output,
             usage=broker.usage(),
         )
 
@@ -82,14 +92,13 @@ class _Conversation:
         self._open: list[Future[None]] = []
         self._received = 0
 
-    def hold(self) -> tuple[str, str]:
-        """The status, with the answer or else what went wrong."""
+    def hold(self) -> Ending:
         try:
             while isinstance(message := self._next(), Calls):
                 self._serve(message)
-            ending = _ending(message)
+            ending = self._ending(message)
         except GuestEnded as ended:
-            ending = ended.status, ended.detail
+            ending = Ending(ended.status, ended.detail)
         # Calls that the harness walked away from are paid for, so they belong in its trace.
         for call in self._open:
             call.result()
@@ -130,10 +139,12 @@ class _Conversation:
     def _answer(self, number: int, work: Callable[[], list[Json]]) -> None:
         self._guest.send({"id": number, "results": work()})
 
-
-def _ending(message: Done | Failed) -> tuple[str, str]:
-    if isinstance(message, Failed):
-        return message.status, message.detail
-    if len(message.answer) > ANSWER_CHARACTERS:
-        return "output_limit", f"an answer may have {ANSWER_CHARACTERS:,} characters"
-    return OK, message.answer
+    def _ending(self, message: Done | Failed) -> Ending:
+        if len(message.answer) > ANSWER_CHARACTERS:
+            return Ending("output_limit", f"an answer may have {ANSWER_CHARACTERS:,} characters")
+        if isinstance(message, Done):
+            return Ending(OK, answer=message.answer)
+        # An agent meets a limit as an error of its SDK.
+        limit = self._broker.limit_met
+        status = "limit_reached" if limit and limit in message.detail else message.status
+        return Ending(status, message.detail, message.answer)

@@ -2,8 +2,9 @@
 
 Events, in an order that does not depend on which concurrent call finished first:
 
-- `{"kind": "llm", "system", "messages", "tools", "reply", "stop"}`. Where a call continues the
-  one before it, `earlier` counts the messages that they share, and only the rest is kept.
+- `{"kind": "llm", "system", "messages", "tools", "reply", "stop", "detail"}`. Where a call
+  continues the one before it, `earlier` counts the messages that they share, and only the rest is
+  kept. `dropped` names settings that the endpoint would not take. Images lose their data.
 - `{"kind": "tool", "name", "arguments", "result"}`
 - `{"kind": "log", "text"}`
 """
@@ -12,10 +13,12 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from tthe.models.types import Usage
-from tthe.util.values import Json, as_text
+from tthe.models.types import Reply, Request, Usage
+from tthe.util.values import Json, as_text, sha256
 
 OK = "ok"
+ASK_AGAIN = frozenset({"rejected", "context_overflow"})
+"""Statuses that a repaired server might turn into an answer."""
 
 
 class Trace(BaseModel):
@@ -25,6 +28,7 @@ class Trace(BaseModel):
     """`ok`, or the name of the harness's failure."""
     detail: str = ""
     answer: str = ""
+    """Some failures leave one, such as a reply that was cut off."""
     events: list[Json]
     output: str = ""
     usage: list[Usage]
@@ -35,6 +39,29 @@ class Trace(BaseModel):
         """The events as text, for people and agents."""
         parts = [_event_text(number, event) for number, event in enumerate(self.events, 1)]
         return "\n\n".join(parts + [f"## printed\n{self.output}"] * bool(self.output))
+
+
+def model_event(request: Request, reply: Reply) -> Json:
+    event = {
+        "kind": "llm",
+        "system": request.system,
+        "messages": _without_image_data(request.messages),
+        "tools": request.tools,
+        "reply": reply.content,
+        "stop": reply.stop,
+        "detail": reply.detail,
+    }
+    return event | {"dropped": reply.dropped} if reply.dropped else event
+
+
+def _without_image_data(parts: Sequence[Json]) -> list[Json]:
+    def slim(part: Json) -> Json:
+        if part.get("type") == "image":
+            return {"type": "image", "sha256": sha256(part["source"]["data"])}
+        inner = part.get("content")
+        return part | {"content": _without_image_data(inner)} if isinstance(inner, list) else part
+
+    return list(map(slim, parts))
 
 
 def without_repeats(events: Sequence[Json]) -> list[Json]:
@@ -74,6 +101,8 @@ def _block_text(block: Json) -> str:
         return f"calls {block['name']}({as_text(block['input'])})"
     if block["type"] == "tool_result":
         return f"tool result: {content_text(block.get('content', ''))}"
+    if block["type"] == "image":
+        return "(an image)"
     return str(block["text"]) if block["type"] == "text" else ""
 
 
@@ -87,6 +116,9 @@ def _event_text(number: int, event: Json) -> str:
     lines += [f"[system] {event['system']}"] * bool(event["system"])
     lines += [f"[tools] {', '.join(t['name'] for t in event['tools'])}"] * bool(event["tools"])
     lines += [f"[{m['role']}] {content_text(m['content'])}" for m in event["messages"]]
+    lines += [
+        f"[sent without `{name}`, which the model refuses]" for name in event.get("dropped", ())
+    ]
     lines.append(f"[reply] {content_text(event['reply'])}")
     if event["stop"] not in ("end", "tool_use"):
         lines.append(f"[the reply stopped with: {event['stop']}] {event.get('detail', '')}".strip())

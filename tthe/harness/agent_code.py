@@ -1,0 +1,87 @@
+"""Reading an agent's Python without running it."""
+
+import ast
+import re
+from collections.abc import Container, Iterator, Mapping
+from functools import lru_cache
+
+from tthe.errors import BadInput
+from tthe.experiment.harness import SECRET_NAME
+
+Import = tuple[str, tuple[str, ...]]
+"""A module, and the names that are taken from it."""
+
+_VARIABLE = re.compile(r"""(?:environ(?:\[|\.get\()|getenv\()\s*["'](\w+)["']""")
+
+
+def module_file(module: str, files: Container[str]) -> str | None:
+    stem = module.replace(".", "/")
+    names = (f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py"))
+    return next((name for name in names if name in files), None)
+
+
+def secret_variables(files: Mapping[str, str]) -> set[str]:
+    code = (text for name, text in files.items() if name.endswith(".py"))
+    return {name for text in code for name in _VARIABLE.findall(text) if SECRET_NAME.search(name)}
+
+
+def outside_imports(module: str, files: Mapping[str, str]) -> list[Import]:
+    """What `module` imports from elsewhere, itself or through the agent's other modules."""
+    own = {
+        name.removeprefix("src/").split("/")[0].removesuffix(".py")
+        for name in files
+        if name.endswith(".py")
+    }
+    found: dict[Import, None] = {}
+    todo, seen = [module], set()
+    for name in todo:
+        if name in seen:
+            continue
+        seen.add(name)
+        todo.append(name.rpartition(".")[0])
+        file = module_file(name, files)
+        for imported, members in _imports(file, files[file]) if file else ():
+            if imported.split(".")[0] in own:
+                todo += [imported, *(f"{imported}.{member}" for member in members)]
+            elif "__main__" not in (*imported.split("."), *members):
+                found[imported, members] = None
+    return list(found)
+
+
+def _imports(file: str, source: str) -> Iterator[Import]:
+    try:
+        tree = ast.parse(source.removeprefix("\ufeff"))
+    except (SyntaxError, ValueError):
+        return
+    package = file.removeprefix("src/").split("/")[:-1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, ()) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) + 1 - node.level] if node.level else []
+            name = ".".join(filter(None, [*start, node.module]))
+            yield name, tuple(alias.name for alias in node.names)
+
+
+@lru_cache(maxsize=256)
+def with_body_on_host(source: str, name: str, server: str) -> str:
+    """The function keeps its decorators, signature and docstring, and the file its line numbers."""
+    source = source.removeprefix("\ufeff")
+    kinds = ast.FunctionDef, ast.AsyncFunctionDef
+    try:
+        *_, node = (
+            it for it in ast.parse(source).body if isinstance(it, kinds) and it.name == name
+        )
+    except (SyntaxError, ValueError):
+        raise BadInput(
+            f"[tools.{server}] names `{name}`, and its module has no such `def`."
+        ) from None
+    first, last = node.body[bool(ast.get_docstring(node)) and len(node.body) > 1], node.body[-1]
+    begins = min(it.lineno for it in [first, *getattr(first, "decorator_list", ())])
+    ends = last.end_lineno or begins
+    helper = "await __on_host_async__" if isinstance(node, ast.AsyncFunctionDef) else "__on_host__"
+    returns = ast.unparse(node.returns) if node.returns else "object"
+    call = f"return {helper}({server!r}, {name!r}, locals(), lambda: {returns})"
+    lines = source.encode().splitlines(keepends=True)
+    body = lines[begins - 1][: first.col_offset] + call.encode() + b"\n" * (ends - begins + 1)
+    return b"".join([*lines[: begins - 1], body, *lines[ends:]]).decode()

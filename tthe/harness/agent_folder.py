@@ -1,0 +1,148 @@
+"""A user's agent as a `Harness`: which files enter it, and which of them proposers may change."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from tthe.errors import BadInput
+from tthe.experiment import Experiment
+from tthe.experiment.harness import AgentSettings
+from tthe.harness.agent_code import module_file
+from tthe.harness.files import EXAMPLES, NEAREST, Harness
+from tthe.harness.private import NEVER, Private, refuse_keys
+from tthe.harness.requirements import read_requirements
+from tthe.util.templates import render
+from tthe.util.text_files import read_text
+
+MOST_FILES = 2000
+MOST_MB = 200
+TEXT_BYTES = 256 * 2**10
+"""A larger file is data, unless it is Python."""
+
+Ignores = list[tuple[Path, GitIgnoreSpec]]
+
+
+def read_agent(experiment: Experiment, folder: Path | None = None) -> Harness:
+    """The agent in `folder`, or else in `[agent] path`."""
+    agent = settings_of(experiment)
+    folder = (folder or agent.path).resolve()
+    texts = {name: text for name, text in _contents(experiment, folder) if text is not None}
+    for name, text in texts.items():
+        refuse_keys(folder / name, text)
+    module = agent.entry.partition(":")[0]
+    if not module_file(module, texts):
+        raise BadInput(
+            f"{folder} has no module `{module}`, or it is among the files that are left out. "
+            "Check `path` and `entry` under [agent]."
+        )
+    requirements = read_requirements(folder, agent.requirements)
+    return Harness(texts, "\n".join(requirements))
+
+
+def data_files(experiment: Experiment) -> list[str]:
+    """Binary and large files. The agent gets copies of them, and a `Harness` does not hold them."""
+    contents = _contents(experiment, settings_of(experiment).path)
+    return [name for name, text in contents if text is None]
+
+
+def may_edit(experiment: Experiment, name: str) -> bool:
+    """Whether a proposer may change, add or delete this file."""
+    agent, path = settings_of(experiment), PurePosixPath(name)
+    is_plain = str(path) == name and name.isprintable() and not path.is_absolute()
+    if not is_plain or "\\" in name or NEVER.match_file(name):
+        return False
+    fixed = {EXAMPLES, NEAREST, agent.requirements, "setup.py", *host_files(experiment)}
+    if name in fixed or path.match("*requirements*.txt") or path.name == "pyproject.toml":
+        return False
+    return GitIgnoreSpec.from_lines(agent.editable).match_file(name)
+
+
+def host_files(experiment: Experiment) -> list[str]:
+    """Files that run on the host as the user wrote them, so that no edit of them would be tried."""
+    folder = experiment.agent.path if experiment.agent else experiment.folder
+    words = [
+        word for tools in experiment.tools.values() for word in tools.command + tools.functions
+    ]
+    stems = [word.partition(":")[0].replace(".", "/") for word in words]
+    endings = (".py", "/__init__.py", "/__main__.py")
+    modules = [f"{root}{stem}{end}" for stem in stems for root in ("", "src/") for end in endings]
+    paths = {Path(os.path.normpath(folder / name)) for name in words + modules}
+    inside = [path for path in paths if path.is_relative_to(folder) and os.path.isfile(path)]  # noqa: PTH113
+    return sorted(path.relative_to(folder).as_posix() for path in inside)
+
+
+def agent_guide(experiment: Experiment) -> str:
+    """Tells proposers how the agent is run."""
+    agent, fixed = settings_of(experiment), host_files(experiment)
+    return render("harness/agent_guide.md", agent=agent, fixed=fixed, limits=experiment.limits)
+
+
+def settings_of(experiment: Experiment) -> AgentSettings:
+    if experiment.agent is None:
+        raise BadInput(f"Experiment `{experiment.name}` has no [agent].")
+    return experiment.agent
+
+
+def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str | None]]:
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder. Check `path` under [agent].")
+    exclude = GitIgnoreSpec.from_lines(settings_of(experiment).exclude)
+    size = 0
+    try:
+        private = Private(experiment, folder)
+        files = _walk(folder, [(folder, exclude)], private)
+        for count, file in enumerate(files, start=1):
+            size += file.stat().st_size
+            if count > MOST_FILES or size > MOST_MB * 2**20:
+                raise BadInput(
+                    f"{folder} has more than {MOST_FILES:,} files or {MOST_MB} MB, counting up to "
+                    f"{file}. Name what the agent does not need in `exclude` under [agent]."
+                )
+            name, text = file.relative_to(folder).as_posix(), _text(file)
+            is_asked_for = exclude.check_file(name).include is False or _is_exported(name, text)
+            if is_asked_for or not private.repeats_the_tasks(text or _beginning(file)):
+                yield name, text
+    except OSError as error:
+        raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _walk(folder: Path, ignores: Ignores, private: Private) -> Iterator[Path]:
+    """`ignores` are in order of precedence. Links are skipped, since they may lead anywhere."""
+    if (own := folder / ".gitignore").is_file():
+        spec = GitIgnoreSpec.from_lines(read_text(own).splitlines())
+        ignores = [ignores[0], (folder, spec), *ignores[1:]]
+    for path in sorted(folder.iterdir()):
+        is_plain = not path.is_symlink() and (path.is_file() or path.is_dir())
+        if is_plain and not _is_ignored(path, ignores) and path not in private:
+            yield from _walk(path, ignores, private) if path.is_dir() else [path]
+
+
+def _is_ignored(path: Path, ignores: Ignores) -> bool:
+    slash = "/" * path.is_dir()
+    if NEVER.match_file(path.name.lower() + slash):
+        return True
+    verdicts = (spec.check_file(f"{path.relative_to(top)}{slash}").include for top, spec in ignores)
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _is_exported(name: str, text: str | None) -> bool:
+    """Evolution's own examples hold the judge's answers, and each solve gets only others'."""
+    return name == EXAMPLES and '"task_id"' in (text or "")
+
+
+def _beginning(file: Path) -> str:
+    with file.open("rb") as content:
+        return content.read(8 * TEXT_BYTES).decode(errors="ignore")
+
+
+def _text(file: Path) -> str | None:
+    """Exactly as it is, so that an export changes no file that evolution left alone."""
+    if file.suffix != ".py" and file.name != EXAMPLES and file.stat().st_size > TEXT_BYTES:
+        return None
+    try:
+        text = file.read_bytes().decode()
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
