@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.running import tthe
+from tests.support.scripted.agents import rule
 from tests.support.scripted.server import ScriptedServer, text_of, tool_call
 from tthe.domains import domain_class
 from tthe.domains.conformance import check
@@ -47,8 +48,7 @@ def respond(request):
         source = seed.replace("count only.", "count only, in digits.")
         return [tool_call("submit_harness", source=source, summary="Ask for digits.")]
     if "submit_ruling" in tools:
-        beliefs = [1, 0] if re.search(r"^(28|30)$", text, re.M)[1] == "28" else [0, 1]
-        return [tool_call("submit_ruling", beliefs=beliefs, reason="A dozen is twelve.")]
+        return rule(request, lambda shown: shown.split()[0] != "30")
     if "dozen" in text:
         return "bolt 12" if "in digits" in text else "bolt 10"
     return "hinge 2" if "two" in text else "hinge 9"
@@ -78,7 +78,14 @@ def test_an_entry_point_names_a_domain(folder, monkeypatch):
 
 
 def test_the_pages_domain_evolves(folder):
-    small = ["--set", "search.branches=1", "--set", "search.rounds=1"]
+    small = [
+        "--set",
+        "search.branches=1",
+        "--set",
+        "search.rounds=1",
+        "--set",
+        "judge.strictness=0",
+    ]
     with ScriptedServer(respond) as server:
         endpoint = ["--set", f"model.base_url={server.url}"]
         scores = tthe("run", folder / "experiment.toml", *small, *endpoint)["scores"]

@@ -111,7 +111,7 @@ VALUES = st.one_of(
 @given(st.data())
 def test_any_calls_give_the_same_results_when_carried_out_again(data):
     domain = example_domain()
-    task = load_tasks(domain)[0]
+    task = next(task for task in load_tasks(domain) if task.id == "which-sam")
     schemas = {tool["name"]: tool["input_schema"] for tool in task.fields["tools"]}
     calls = []
     for name in data.draw(st.lists(st.sampled_from(TOOLS), min_size=1, max_size=8)):
