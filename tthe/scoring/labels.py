@@ -4,7 +4,6 @@ import inspect
 import json
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -23,7 +22,7 @@ from tthe.scoring.grader import Grader, Marks
 from tthe.scoring.late_labels import late_labels
 from tthe.scoring.tables import GOLD_AREA, Label
 from tthe.tasks.types import Record, Task
-from tthe.util.concurrency import gather, settle
+from tthe.util.concurrency import Once, gather
 from tthe.util.values import Json, digest, sha256
 
 T = TypeVar("T")
@@ -33,15 +32,15 @@ GRADING_WIDTH = 8
 
 def _per_session(make: Callable[[Session], T]) -> Callable[[Session], T]:
     """Keeps what `make` gave or raised, here: no gold may hang on the session that evolves."""
-    made: dict[Session, Future[T]] = {}
+    made: dict[Session, Once[T]] = {}
+
+    def first(session: Session) -> T:
+        session.closing.callback(made.pop, session)
+        return make(session)
 
     @wraps(make)
     def kept(session: Session) -> T:
-        mine: Future[T] = Future()
-        if (future := made.setdefault(session, mine)) is mine:
-            session.closing.callback(made.pop, session)
-            settle(mine, lambda: make(session))
-        return future.result()
+        return made.setdefault(session, Once()).get(lambda: first(session))
 
     return kept
 

@@ -114,6 +114,15 @@ def test_on_unchanged_data_no_answer_runs_again(open_domain, live):
     assert together(domain, answers, outcomes) == outcomes
 
 
+def test_logs_that_come_and_go_leave_no_processes_behind(open_domain, tmp_path, sql_sandbox):
+    domain, before = open_domain(path := make_sqlite(tmp_path / "shop.db")), len(sql_sandbox._links)
+    for orders in range(4, 8):
+        with closing(sqlite3.connect(path)) as writer:
+            writer.executescript(f"PRAGMA journal_mode = WAL; {INSERT.format(orders)}")
+            assert domain.outcome(TASK, COUNTS[0]).data["rows"] == [[orders]]
+    assert len(sql_sandbox._links) == before + 1
+
+
 def test_a_query_that_ends_the_engine_leaves_the_others_their_results(open_domain, sqlite_shop):
     answers = [COUNTS[0], "SELECT hex(zeroblob(400000000))", "SELECT 7"]
     results = open_domain(sqlite_shop, query_memory_mb=128)._results(TASK, answers)

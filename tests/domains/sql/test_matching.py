@@ -102,6 +102,15 @@ def test_answers_are_disputed_unless_they_differ_only_in_column_order_or_noise(s
     assert not same("SELECT DISTINCT city FROM fruit", "SELECT city FROM fruit")
 
 
+def test_a_right_answer_rules_out_no_other_that_may_be_right_too(shop):
+    for gold, expected in CASES.items():
+        right = shop.outcome(TASK, FRUIT + gold)
+        for answer in (answer for answer, score in expected.items() if score):
+            other = shop.outcome(TASK, FRUIT + answer)
+            assert other.key == right.key or not shop.rules_out(FRUIT + gold, right, other), answer
+    assert shop.rules_out("SELECT 1", *(shop.outcome(TASK, f"SELECT {n}") for n in (1, 2)))
+
+
 def test_queries_with_the_same_outcome_get_the_same_grade(shop):
     """Every query of a small grammar, against a sample of them as gold."""
     columns = ["name", "DISTINCT city", "city", "city, price / 7.0", "price * (1 / 7.0), city"]

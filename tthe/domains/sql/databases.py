@@ -59,6 +59,11 @@ class Result:
     """Results with one stamp are of the same data. Empty where that cannot be told."""
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """Its columns and its rows."""
+        return len(self.columns), self.row_count or 0
+
+    @property
     def truncated(self) -> bool:
         return len(self.rows) != self.row_count
 

@@ -1,6 +1,7 @@
 """The `sql` domain: a question in, one query out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from tthe.domains.sql.databases import (
     recorded_result,
 )
 from tthe.domains.sql.display import shown
+from tthe.domains.sql.ordering import ordering
 from tthe.domains.sql.reader import Reader
 from tthe.domains.sql.schema import named_tables, schema_text
 from tthe.domains.sql.text import without_comments
@@ -249,6 +251,15 @@ class SqlDomain(Domain):
             "domains/sql/prompts/background.md", rule=self._rule(), schema=self.schema(task)
         )
 
+    def rules_out(self, answer: str, outcome: Outcome, other: Outcome) -> bool:
+        """Rows in another order may be right too, and so may another pick among tied ones."""
+        right, rival = recorded_result(outcome), recorded_result(other)
+        if self.match == "bird" or right.shape != rival.shape:
+            return True
+        order = ordering(answer, self.reader.dialect)
+        is_cut = order is not None and order.is_cut
+        return not (is_cut or right.truncated or _cells(right) == _cells(rival))
+
     def difference(self, task: Task, options: Sequence[Option]) -> str:
         from tthe.domains.sql.difference import difference
 
@@ -261,6 +272,11 @@ class SqlDomain(Domain):
             if not result.error:
                 answers[number] = query, result
         return difference(answers, self.reader.dialect, self.reader.tables(task), self.match)
+
+
+def _cells(result: Result) -> Counter[Json]:
+    cells = (cell for row in result.rows for cell in row)
+    return Counter(round(cell, 4) if isinstance(cell, float) else cell for cell in cells)
 
 
 def _as_value(result: Result) -> Json:

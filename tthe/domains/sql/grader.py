@@ -1,5 +1,6 @@
 """An answer is right when it returns what the gold query does, on the same data."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -39,7 +40,7 @@ class SqlGrader(Grader):
         gold = self._alone(task, str(label))
         if gold.error:
             return f"the gold query fails: {gold.error}"
-        if self.domain.match == "meaning" and _size(gold) > MOST_VALUES:
+        if self.domain.match == "meaning" and math.prod(gold.shape) > MOST_VALUES:
             return f"the gold query returns more than {MOST_VALUES:,} values, too many to compare"
         return super().fault(task, label)
 
@@ -70,7 +71,7 @@ class SqlGrader(Grader):
         """Whether each is right, in one transaction with the gold query. None if that fails."""
         reader, match = self.domain.reader, self.domain.match
         order = ordering(query, reader.dialect) if match == "meaning" else None
-        breaks = order.tie_breaks(*_shape(earlier)) if order else []
+        breaks = order.tie_breaks(*earlier.shape) if order else []
         fetch = Fetch(0, match=match, values=MOST_VALUES)
         gold, *results = reader.answers(task, [query, *answers, *breaks], fetch)
         if gold.error:
@@ -89,7 +90,7 @@ class SqlGrader(Grader):
             for answer, result in results.items()
             if self.domain.match == "meaning"
             and result.key != gold.key
-            and _shape(result) == _shape(gold)
+            and result.shape == gold.shape
         ]
 
 
@@ -107,11 +108,3 @@ def _expected(gold: Result, order: Ordering | None, tie_breaks: Sequence[Result]
 
 def _rows(result: Result) -> list[Row]:
     return list(map(tuple, result.values))
-
-
-def _shape(result: Result) -> tuple[int, int]:
-    return len(result.columns), result.row_count or 0
-
-
-def _size(result: Result) -> int:
-    return len(result.columns) * (result.row_count or 0)

@@ -26,6 +26,8 @@ class Ordering:
     sorted_query: str
     """Up to the end of its ORDER BY."""
     offset: int
+    is_cut: bool
+    """Whether a LIMIT or the like follows."""
 
     def tie_breaks(self, width: int, count: int) -> list[str]:
         ways = ("ASC NULLS FIRST", "DESC NULLS LAST")
@@ -49,7 +51,8 @@ def ordering(query: str, dialect: Dialect) -> Ordering | None:
     if not (order and (cut := _CUT.search(outer, order.end()))):
         return None
     offset = _OFFSET.search(outer, cut.start())
-    return Ordering(text[: cut.start()], int(offset[1] or offset[2]) if offset else 0)
+    skipped = int(offset[1] or offset[2]) if offset else 0
+    return Ordering(text[: cut.start()], skipped, is_cut=bool(cut[0]))
 
 
 def _ties(rising: Sequence[Row], falling: Sequence[Row]) -> Iterator[tuple[int, int]]:
