@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import stdtrit
 
 from tthe.store.tables import Row
 
@@ -81,7 +81,7 @@ def _reach(values: Floats, group_of: NDArray[np.intp]) -> float:
 
 @cache
 def _quantile(observations: int) -> float:
-    return float(stats.t.isf(ALPHA, observations - 1))
+    return float(stdtrit(observations - 1, 1 - ALPHA))
 
 
 def _task_variance(values: Floats, group_of: NDArray[np.intp]) -> float:

@@ -18,6 +18,7 @@ from tests.support.scripted.agents import responder
 from tests.support.scripted.server import ScriptedServer, text_of
 from tthe.domains.evidence import FAILED
 from tthe.domains.sql.grader import SqlGrader
+from tthe.runs.tables import VERDICTS
 from tthe.scoring.tables import SCORES
 
 COUNTS = [f"SELECT count({what}) FROM orders" for what in ("*", "id", "total")]
@@ -142,7 +143,8 @@ def experiment(folder, place, solver, **more):
 
 
 @pytest.mark.parametrize("live", ["sqlite", "postgres"], indirect=True)
-def test_a_run_beside_a_busy_writer_keeps_its_harness_and_scores_in_full(live, tmp_path):
+@pytest.mark.parametrize("search", [{}, {"search": {"review": False}}], ids=["cases", "branches"])
+def test_a_run_beside_a_busy_writer_disputes_nothing_and_scores_in_full(live, tmp_path, search):
     place, insert = live
     write_questions(tmp_path, [COUNTS[0]] * 4)
 
@@ -150,8 +152,12 @@ def test_a_run_beside_a_busy_writer_keeps_its_harness_and_scores_in_full(live, t
         time.sleep(0.1)
         return f"```sql\n{COUNTS[1 + (sql.HINT in text_of(request))]}\n```"
 
-    with experiment(tmp_path, place, solver) as path, writing(insert):
+    with experiment(tmp_path, place, solver, **search) as path, writing(insert):
         summary = evolve(path)
+    verdicts = [partition(batch).one(VERDICTS) for batch in range(2)]
+    assert all(len(verdict.standings) > 1 for verdict in verdicts)
+    rulings = [ruling for verdict in verdicts for ruling in verdict.rulings]
+    assert all(len({belief.outcome for belief in ruling.beliefs}) == 1 for ruling in rulings)
     assert summary.scores["seed"] == summary.scores["transductive"] == 1
     assert summary.scored_tasks == 4
     assert all(batch.committed == batch.incoming for batch in summary.batches)
