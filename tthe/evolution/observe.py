@@ -61,8 +61,16 @@ def run_harness(session: Session, harness: str, task: Task, draw: int = 0) -> So
     experiment, domain, store = session.experiment, session.domain, session.store
 
     def run() -> Json:
-        recorded = {} if domain.stateful else {"use_tool": partial(session.recorded_call, task)}
-        trace = solve(domain, session.model, cached_harness(store, harness), task, draw, **recorded)
+        recorded = None if domain.stateful else partial(session.recorded_call, task)
+        trace = solve(
+            domain,
+            session.model,
+            cached_harness(store, harness),
+            task,
+            draw,
+            recorded,
+            session.host,
+        )
         kept = trace.model_dump(include={"harness", "task_id", "status", "answer", "usage"})
         kept["detail"] = head_and_tail(trace.detail, DETAIL_CHARACTERS)
         return {**kept, "trace": store.traces.put(trace.model_dump_json())}
@@ -72,7 +80,8 @@ def run_harness(session: Session, harness: str, task: Task, draw: int = 0) -> So
 
     settings = session.model.solver_settings(), experiment.limits.model_dump()
     shaped_by = [harness, session.world(task), experiment.seed, draw, settings]
-    key = digest(*shaped_by, session.model.recording, *filter(None, [experiment.rules_text]))
+    extras = [experiment.rules_text, session.host.identity]
+    key = digest(*shaped_by, session.model.recording, *filter(None, extras))
     return Solve.model_validate(store.files.recall("solves", key, run, lasts))
 
 

@@ -1,9 +1,9 @@
 """The settings of one experiment. `tthe.experiment_file` reads them from TOML."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tthe.experiment.checks import CheckSettings
 from tthe.experiment.harness import (
@@ -66,6 +66,12 @@ class Experiment(Section):
     cluster: ClusterSettings = ClusterSettings()
     options: dict[str, Any] = {}
     """The domain's own settings, which its `Options` class validates."""
+
+    @model_validator(mode="after")
+    def _one_seed(self) -> Self:
+        if self.agent and self.harness:
+            raise ValueError("give `harness` or [agent], not both")
+        return self
 
     @property
     def reviews(self) -> bool:

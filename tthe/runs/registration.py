@@ -143,7 +143,7 @@ def stream_of(session: Session) -> Stream:
 def register(session: Session, tasks: Sequence[Task]) -> Stream:
     """Record the settings and any appended tasks. The caller holds the experiment's lock."""
     store, name = session.store, session.experiment.name
-    seed = put_harness(session.store, session.seed_harness())
+    seed = put_harness(session.store, session.seed)
     wanted = Registration(experiment=session.experiment, seed_harness=seed)
     refuse_changed_settings(session, seed)
     with stream_lock(session):
@@ -179,7 +179,7 @@ def prepare_stream(session: Session) -> None:
             session.domain.task(record)
         session.prepare([task for tasks in stream_of(session) for task in tasks])
 
-    session.once("prepared stream", prepare)
+    session.stream_prepared.get(prepare)
 
 
 def refuse_changed_settings(session: Session, seed_harness: str) -> None:

@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
+from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import Harness
+from tthe.harness.host import Host
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
 from tthe.runs.former_defaults import with_former_defaults
@@ -35,11 +37,13 @@ class Session:
     store: Store
     domain: Domain
     model: Gateway
+    host: Host
     notify: Notify
     closing: ExitStack
     registered: Experiment | None = None
     """On a worker, `experiment` names its own copies of the files, and this the originals."""
     stream: Once[list[list[Task]]] = field(default_factory=Once)
+    stream_prepared: Once[None] = field(default_factory=Once)
     _prepared: Once[None] = field(default_factory=Once)
     _texts: Once[str] = field(default_factory=Once)
     _made: Once[Any] = field(default_factory=Once)
@@ -47,11 +51,13 @@ class Session:
     def partition(self, batch: int) -> Partition:
         return self.store.partition(self.experiment.name, batch)
 
+    def seed_harness(self) -> Harness:
+        return self.seed
+
     @cached_property
     def seed(self) -> Harness:
-        return self.seed_harness()
-
-    def seed_harness(self) -> Harness:
+        if self.experiment.agent:
+            return read_agent(self.experiment)
         path = self.experiment.harness
         return Harness.read(path) if path else Harness.of(self.domain.seed_harness)
 
@@ -60,7 +66,12 @@ class Session:
 
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Have the domain check or build what the session's tasks need, the first time."""
-        self._prepared.get(lambda: self.domain.prepare(tasks))
+
+        def prepare() -> None:
+            self.domain.prepare(tasks)
+            self.host.prepare(self.domain.sandbox)
+
+        self._prepared.get(prepare)
 
     def world(self, task: Task) -> str:
         """A hash of all that a tool's result on `task` depends on."""
@@ -105,4 +116,5 @@ def open_session(
         domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
         closing.callback(domain.close)
         model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
-        yield Session(experiment, home, store, domain, model, notify, closing, registered)
+        host = closing.enter_context(Host(experiment, store.files))
+        yield Session(experiment, home, store, domain, model, host, notify, closing, registered)

@@ -18,7 +18,14 @@ def task_probes(session: Session, task: Task, answers: Sequence[str]) -> list[To
         return head_and_tail(as_text(result), RESULT_CHARACTERS)
 
     tools = map(Tool.of, session.domain.probes(task, answers))
-    return [replace(tool, call=partial(call, tool), read_only=True) for tool in tools]
+    own = [replace(tool, call=partial(call, tool), read_only=True) for tool in tools]
+    return own + [
+        replace(tool, call=partial(_shortened, tool)) for tool in session.host.probes(task)
+    ]
+
+
+def _shortened(tool: Tool, arguments: dict[str, Json]) -> str:
+    return head_and_tail(as_text(tool.call(arguments)), RESULT_CHARACTERS)
 
 
 def batch_probes(
@@ -50,6 +57,6 @@ def find_task(tasks: Mapping[str, Task], task_id: Json) -> Task:
 
 def _with_task_id(schema: Json) -> Json:
     task_id = {"type": "string", "description": "The task whose environment to look at."}
-    properties = {"task_id": task_id, **schema["properties"]}
+    properties = {"task_id": task_id, **schema.get("properties", {})}
     required = ["task_id", *schema.get("required", [])]
     return {**schema, "properties": properties, "required": required}

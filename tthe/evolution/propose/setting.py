@@ -1,6 +1,7 @@
 """What every proposer is told of the harness's surroundings."""
 
 from tthe.evolution.candidates import Entry
+from tthe.harness.agent_folder import agent_guide
 from tthe.models.prices import Prices
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
@@ -11,8 +12,8 @@ def setting(session: Session, task: Task) -> dict[str, object]:
     experiment = session.experiment
     return {
         "experiment": experiment,
-        "guide": session.guide(task),
-        "agent_guide": "",
+        "guide": "\n\n".join(filter(None, [session.guide(task), session.host.guide()])),
+        "agent_guide": agent_guide(experiment) if experiment.agent else "",
         "takes_temperature": session.model.findings().takes_temperature,
     }
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from tthe.evolution.propose import gates
+from tthe.harness.agent_code import module_file
+from tthe.harness.agent_folder import may_edit
 from tthe.harness.files import MAIN, NOTES, Harness
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
@@ -21,10 +23,12 @@ class Workbench:
         """`tasks` and `answers` are those that the proposer is shown, and must not copy."""
         self.draft = parent
         self._session, self._parent, self._tasks, self._answers = session, parent, tasks, answers
-        self.main = MAIN
+        agent = session.experiment.agent
+        self.main = (agent and module_file(agent.entry.partition(":")[0], parent.files)) or MAIN
 
     def may_edit(self, path: str) -> bool:
-        return path in (MAIN, NOTES)
+        experiment = self._session.experiment
+        return may_edit(experiment, path) if experiment.agent else path in (MAIN, NOTES)
 
     def shown(self, harness: Harness) -> dict[str, str | None]:
         """The editable files, the entry's first. None stands for one that there is no room for."""
