@@ -50,7 +50,7 @@ READERS: dict[Table[Any], Reader] = {
     ARM_SCORES: lambda partition, _: current_arm_scores(partition),
 }
 TABLES = tuple(table.name for table in (*READERS, DECISIONS))
-VIEWS = ("scores", "answers", "beliefs", "signals", "gates", "usage")
+VIEWS = ("scores", "answers", "beliefs", "casebook", "signals", "gates", "usage")
 
 
 class Results:
@@ -108,6 +108,10 @@ class Results:
         for table, read in READERS.items():
             found = [(k.partition, row) for k in chain for row in read(k.partition, table) or ()]
             arrow = _arrow(table, [(partition.experiment, row) for partition, row in found])
+            # A case can come up again in later batches than its own.
+            arrow = arrow.rename_columns(
+                [{"batch": "task_batch"}.get(n, n) for n in arrow.column_names]
+            )
             batches = pa.array([partition.batch for partition, _ in found], pa.int64())
             yield table.name, arrow.add_column(1, "batch", batches)
         made = [(run, row) for run in self.runs for row in decisions(self._store, run)]

@@ -29,6 +29,11 @@ def unlabelled(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def learner(tmp_path_factory):
+    return _made(runs.learner, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def study(tmp_path_factory):
     return _made(runs.study, tmp_path_factory)
 

@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support import quiz
+from tests.support import lessons, quiz
 from tests.support.cases import sql
 from tests.support.running import evolve, tthe, write_experiment
 from tests.support.scripted.agents import branch_and_round, opening, parent_source, responder, rule
@@ -25,6 +25,10 @@ from tthe.study.design import design
 from tthe.study.enrolment import enrol
 from tthe.study.scores import score_arms
 from tthe.study.steps import run_controls, run_frozen
+
+BRANCHES = {"rounds": 2, "review": False}
+"""The search without reviews, which stores of the first release hold too."""
+ARABIC = "ما هو رقم Oslo في الجدول؟"
 
 
 def markup(where):
@@ -82,25 +86,43 @@ def shop(folder):
     (folder / "tasks.json").write_text(json.dumps(rows))
     model = responder(sql, proposer=_proposer, adjudicator=_adjudicator, solver=_solver)
     with ScriptedServer(model) as server:
-        path = write_experiment(folder, table, server.url, search={"rounds": 2}, commit="review")
+        path = write_experiment(folder, table, server.url, search=BRANCHES, commit="review")
         evolve(path, home=folder / "home")
     return _without_inputs(folder, path)
 
 
 def failed_judge(folder):
     """One unlabelled batch, on which the judge refuses to rule."""
-    table = sql.experiment(folder, "absent")
+    table, search = (
+        sql.experiment(folder, "absent"),
+        {"batch_size": 4, "branches": 1, "review": False},
+    )
     with ScriptedServer(responder(sql, adjudicator=_adjudicator)) as server:
-        path = write_experiment(folder, table, server.url, search={"batch_size": 4, "branches": 1})
+        path = write_experiment(folder, table, server.url, search=search)
         evolve(path, home=folder / "home")
     return _without_inputs(folder, path)
+
+
+def _question(item):
+    more = {12: f" {markup('task')}", 15: f"\n{ARABIC}", 18: f" {'Take care. ' * 40}Zanzibar."}
+    return lessons.question(item) + more.get(item, "")
+
+
+def learner(folder):
+    """No labels, and three batches, each of which adds a sentence to a one-line prompt."""
+    (folder / "feedback.csv").write_text("id,comment\nq0,Items start at zero.\n")
+    with ScriptedServer(lessons.model()) as server:
+        tasks = {"feedback": "feedback.csv"}
+        path = lessons.write_lessons(folder, server.url, 27, _question, tasks=tasks)
+        evolve(path, home=folder / "home")
+    return Stored(path, folder / "home")
 
 
 def study(folder):
     """Two seeds and one control, by the steps that the assets run."""
     home = Home(folder / "home")
     with ScriptedServer(quiz.model(guess=quiz.rarely_right)) as server:
-        path = quiz.write_quiz(folder, server.url, search={"branches": 1})
+        path = quiz.write_quiz(folder, server.url, search={"branches": 1, "review": False})
         flags = {"seeds": 2, "controls": ["vote-tokens"]}
         planned = design(lambda more: load_experiment(path, more), flags)
         enrol(planned, home, print)

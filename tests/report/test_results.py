@@ -39,6 +39,21 @@ def test_the_views_agree_with_the_summary_and_the_report(shop):
         results["gold_score"]
 
 
+def test_the_casebook_is_a_view_and_results_display_themselves(learner):
+    results = open_results(learner.path, home=learner.home)
+    book = results["casebook"].set_index("task_id")
+    assert len(book) == 27
+    assert book.loc["q0", ["answer", "belief", "incoming_belief"]].tolist() == [
+        "SELECT 0",
+        0.9,
+        0.1,
+    ]
+    assert book.feedback.q0 == "Items start at zero."
+    assert results["usage"].tokens.sum() == sum(summarize(learner.store, "trial").tokens.values())
+    for shown in (repr(results), results._repr_html_()):
+        assert "estimate, the evolved harness is better" in shown
+
+
 def test_only_current_revisions_are_read(shop, tmp_path):
     stored = shop.copy(tmp_path)
     partition = stored.store.partition("trial", 0)

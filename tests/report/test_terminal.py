@@ -1,22 +1,26 @@
 """`show`, `diff`, and what `report` does before a browser is involved."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from tests.report.runs import markup, remove
+from tests.report.runs import Stored, markup, remove
 from tests.support.cases import sql
 from tests.support.running import tthe
+from tests.support.synthetic_run import Synthesizer
 from tthe.cli import app
+from tthe.report import overview
 from tthe.report.lineage import ancestry, card_parts
 from tthe.report.steps import Texts
+from tthe.runs import digests
 from tthe.runs.history import links
 from tthe.runs.tables import COMMITS, SEED_TRACES
 from tthe.scoring.summary import summarize
-from tthe.scoring.tables import SCORES
+from tthe.scoring.tables import LABELS, SCORES
 
 
 def printed(stored, command, *arguments):
@@ -109,6 +113,26 @@ def test_a_study_is_shown_whole_or_by_run(study):
     assert "zero" in tthe("diff", "trial.seed0", home=study.home)["diff"]
 
 
+def test_a_long_run_is_shown_from_digests_until_a_batch_changes(tmp_path, monkeypatch):
+    stored = Stored("long", tmp_path)
+    Synthesizer(stored.store, "long", branches=1, rounds=1).write(40)
+    afresh = stored.tthe("show")
+    for module in (digests, overview):
+        monkeypatch.setattr(module, "SHORT_RUN", 1)
+    assert stored.tthe("show") == afresh
+    (kept,) = (tmp_path / "state" / "overviews").iterdir()
+    shutil.rmtree(
+        tmp_path / "store" / "tables" / "candidate_traces" / "experiment=long" / "batch=00003"
+    )
+    assert stored.tthe("show") == afresh
+    kept.unlink()
+    assert stored.tthe("show") == afresh
+
+    partition = stored.store.partition("long", 2)
+    partition.write(LABELS, partition.read(LABELS)[1:])
+    assert (stored.tthe("show")["unscored"], afresh["unscored"]) == ([2], [])
+
+
 def test_ancestry_follows_each_commit_back_to_the_seed(graded):
     chain = list(links(graded.store, "graded"))
     seed = harness = chain[0].commit.incoming
@@ -132,7 +156,7 @@ def test_ancestry_follows_each_commit_back_to_the_seed(graded):
         (["show", "--run", "seed0"], "has no run"),
         (["show", "--set", "name=other"], "no experiment or study `other`. It has trial"),
         (["diff", "seed"], "has no parent"),
-        (["diff", "0/b2r1"], "its proposer failed (refusal)"),
+        (["diff", "0/b2r1"], "its proposer failed (refusal"),
         (["diff", ""], "names no one harness"),
         (["report", "--out", "."], "is not a file"),
     ],

@@ -35,6 +35,8 @@ class Synthesizer:
     branches: int = 3
     rounds: int = 3
     graded: bool = False
+    search_every: int = 1
+    """The other batches only review."""
 
     def __post_init__(self) -> None:
         self.random = random.Random(0)
@@ -65,10 +67,12 @@ class Synthesizer:
     def _lines(self, count: int) -> list[str]:
         return [f"    # {self.text(8)}\n" for _ in range(count)]
 
-    def _candidates(self, incoming: str, tasks: Sequence[Task]) -> list[rows.Candidate]:
+    def _candidates(
+        self, incoming: str, tasks: Sequence[Task], rounds: int
+    ) -> list[rows.Candidate]:
         made = [rows.Candidate(name=rows.INCUMBENT, harness=incoming, state="incumbent")]
         heads, overview = made * self.branches, self.text(1500)
-        for round_ in range(1, self.rounds + 1):
+        for round_ in range(1, rounds + 1):
             for branch, parent in enumerate(heads):
                 lines = self.store.harnesses.get(parent.harness or "").splitlines(keepends=True)
                 start = self.random.randrange(130)
@@ -134,8 +138,13 @@ class Synthesizer:
             usage=self.usage("judge", 3000),
         )
 
+    def _case(self, task: Task, batch: int, answers: Sequence[str]) -> rows.Case:
+        return rows.Case(**vars(self._ruling(task.id, answers)), task=task_row(task), batch=batch)
+
     def _batch(self, partition: Partition, tasks: Sequence[Task], seed: str, incoming: str) -> str:
-        candidates, schema = self._candidates(incoming, tasks), self.random.choice(self.schemas)
+        rounds = 0 if partition.batch % self.search_every else self.rounds
+        candidates = self._candidates(incoming, tasks, rounds)
+        schema = self.random.choice(self.schemas)
         options = {t.id: [self.text(30) for _ in range(self.random.randint(1, 3))] for t in tasks}
         solves = {
             key: [self._solve(key, t, schema, self.random.choice(options[t.id])) for t in tasks]
@@ -159,6 +168,8 @@ class Synthesizer:
             tables.INCOMING: [rows.Incoming(harness=incoming, parent_batch=None)],
             tables.TRACES: solves[incoming],
             tables.SIGNALS: list(map(self._evidence, solves[incoming])),
+            tables.CASES: [self._case(task, partition.batch, options[task.id]) for task in tasks],
+            tables.CANDIDATE_CASES: [],
             tables.CANDIDATES: candidates,
             tables.CANDIDATE_TRACES: children,
             tables.CANDIDATE_SIGNALS: list(map(self._evidence, children)),

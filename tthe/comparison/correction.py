@@ -25,14 +25,14 @@ from tthe.comparison.pairs import Pair
 from tthe.util.values import sha256
 
 UNSURE = 0.2
-"""The variance that the judge's own beliefs give a lead: just over that of 0.9 against 0.1."""
+"""A pair's doubt: just over that of 0.9 against 0.1."""
 UNSURE_RATE = 2
 """How many times as often such a task is drawn."""
 FEWEST_TICKS = 5
 """In a stratum. Fewer say too little of the judge's error, and count only for their own tasks."""
 ANSWERED = 0.8
 """The share of the drawn tasks that must be ticked. A person may skip the others."""
-UNSEEN_ERRORS = 1.0
+UNSEEN_ERRORS = 2
 """A few ticks may all agree with the judge, so the interval allows for this many that do not."""
 
 
@@ -75,8 +75,7 @@ def corrected_gain(pairs: Sequence[Pair], known: Known, seed: int) -> Gain:
 
 
 def _is_unsure(pair: Pair) -> bool:
-    beliefs = [0.5 if side.belief is None else side.belief for side in (pair.before, pair.after)]
-    return sum(belief * (1 - belief) for belief in beliefs) >= UNSURE
+    return pair.doubt >= UNSURE
 
 
 def _sample(order: Sequence[Pair], known: Known) -> set[str]:

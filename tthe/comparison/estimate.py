@@ -37,9 +37,9 @@ def judged_gain(pairs: Sequence[Pair], known: Known, source: Source = "judge") -
 
 
 def lean_of(pairs: Sequence[Pair], known: Known) -> float:
-    """In tasks. A lead that nobody has ruled on could be anything."""
+    """In tasks. It is more where the judge is unsure, and an unruled lead could be anything."""
     unknown = [pair for pair in pairs if pair.changed and pair.key not in known]
-    return sum(1 if pair.lead is None else LEAN for pair in unknown)
+    return sum(1 if pair.lead is None else max(LEAN, pair.doubt) for pair in unknown)
 
 
 def best_leads(pairs: Sequence[Pair], known: Known) -> list[float]:

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Literal
 
-from tthe.runs.rows import Ruling, Solve, TaskRow
+from tthe.runs.rows import Case, Ruling, Solve, TaskRow
 from tthe.store.tables import Row
 from tthe.util.values import digest
 
@@ -47,6 +47,12 @@ class Pair(Row):
         return round(self.after.belief - self.before.belief, 9)
 
     @property
+    def doubt(self) -> float:
+        """The variance that the judge's own beliefs give the lead: 0.5 where it has no idea."""
+        beliefs = [0.5 if s.belief is None else s.belief for s in (self.before, self.after)]
+        return sum(belief * (1 - belief) for belief in beliefs)
+
+    @property
     def preferred(self) -> Preference:
         lead = self.lead or 0
         return "neither" if abs(lead) < CLEAR_LEAD else "after" if lead > 0 else "before"
@@ -62,13 +68,11 @@ class Pair(Row):
         )
 
     def with_ruling(self, ruling: Ruling) -> "Pair":
-        """`ruling` has a belief in `before`, then one in `after`."""
-        if ruling.failure:
-            return self.model_copy(update={"reason": f"The judge failed: {ruling.failure}."})
-        before, after = (
-            side.model_copy(update={"belief": item.belief})
-            for side, item in zip((self.before, self.after), ruling.beliefs, strict=True)
-        )
+        """Unless the ruling covers both answers, neither gets a belief."""
+        before, after = (_believed(side, ruling) for side in (self.before, self.after))
+        if before is None or after is None:
+            failure = f"The judge failed: {ruling.failure}" if ruling.failure else ""
+            return self.model_copy(update={"reason": failure})
         update = {"reason": ruling.reason, "transcripts": ruling.transcripts}
         return self.model_copy(update={**update, "before": before, "after": after})
 
@@ -87,3 +91,14 @@ class Comparison(Row):
     @property
     def changed(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.changed]
+
+
+def _believed(side: Side, ruling: Ruling) -> Side | None:
+    """A case has a belief for each answer, and a verdict's ruling one for each outcome."""
+    beliefs = [] if ruling.failure and not isinstance(ruling, Case) else ruling.beliefs
+    alike = [item for item in beliefs if item.answer == side.answer]
+    alike += [item for item in beliefs if item.outcome == side.outcome]
+    if not alike:
+        return None
+    update = {"outcome": alike[0].outcome, "shown": alike[0].shown or side.shown}
+    return side.model_copy(update={**update, "belief": alike[0].belief})

@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 from tthe.comparison.choosing import Trial, choose
 from tthe.comparison.pairs import Comparison, Pair, Side
 from tthe.runs import tables
+from tthe.runs.digests import digested
 from tthe.runs.history import History, Link
 from tthe.runs.registration import read_stream
-from tthe.runs.rows import Solve
-from tthe.store.store import Store
-from tthe.store.tables import Revisions, Table
+from tthe.runs.rows import Ruling, Solve
+from tthe.store.store import Partition, Store
+from tthe.store.tables import Revisions, Row, Table
 
 COMPARISONS = Table("comparisons", Comparison, "experiments")
+
+
+class BatchPairs(Row):
+    pairs: list[Pair]
 
 
 def comparison_files(store: Store, name: str) -> Revisions:
@@ -53,26 +58,34 @@ def recorded_pairs(past: History, before: str, trials: Sequence[Trial]) -> list[
     return [pairs.get((-1 if t.batch is None else t.batch, t.task.id)) for t in trials]
 
 
-def _batch_pairs(link: Link, before: str, after: str) -> Iterator[Pair]:
-    partition = link.partition
+def _batch_pairs(link: Link, before: str, after: str) -> list[Pair]:
+    def read() -> BatchPairs:
+        return BatchPairs(pairs=list(_read_pairs(link.partition, before, after)))
+
+    return digested(link, BatchPairs, read, [tables.SEED_TRACES], [before, after]).pairs
+
+
+def _read_pairs(partition: Partition, before: str, after: str) -> Iterator[Pair]:
     solves = (partition.find(tables.SEED_TRACES) or []) + partition.read(tables.TRACES)
-    found = partition.read(tables.SIGNALS)
+    found, cases = partition.read(tables.SIGNALS), partition.find(tables.CASES) or []
     if not {before, after} <= {solve.harness for solve in solves}:
         solves += partition.read(tables.CANDIDATE_TRACES)
         found += partition.read(tables.CANDIDATE_SIGNALS)
+        cases += partition.find(tables.CANDIDATE_CASES) or []
     solved = {(solve.harness, solve.task_id): solve for solve in solves}
     evidence = {(row.task_id, solved[row.harness, row.task_id].answer): row for row in found}
-    rulings = {r.task_id: r for r in partition.one(tables.VERDICTS).rulings if not r.failure}
+    rulings: dict[str, Ruling] = {r.task_id: r for r in partition.one(tables.VERDICTS).rulings}
+    rulings |= {case.task_id: case for case in cases if case.beliefs}
 
     def side(solve: Solve) -> Side:
-        row, ruling = evidence.get((solve.task_id, solve.answer)), rulings.get(solve.task_id)
-        if row is None:
-            return Side(**vars(solve))
-        beliefs = {item.outcome: item.belief for item in ruling.beliefs} if ruling else {}
-        belief = beliefs.get(row.outcome)
-        return Side(**vars(solve), outcome=row.outcome, shown=row.shown, belief=belief)
+        row = evidence.get((solve.task_id, solve.answer))
+        return Side(**vars(solve), outcome=row and row.outcome, shown=row.shown if row else "")
 
     for task in partition.read(tables.BATCH_TASKS):
         first, second = (solved.get((harness, task.task_id)) for harness in (before, after))
         if first and second:
-            yield Pair(task=task, before=side(first), after=side(second))
+            pair, ruling = (
+                Pair(task=task, before=side(first), after=side(second)),
+                rulings.get(task.task_id),
+            )
+            yield pair.with_ruling(ruling) if ruling else pair

@@ -8,22 +8,23 @@ from tthe.comparison.advice import Assessment, assess
 from tthe.comparison.choosing import Trial, choose, choose_among
 from tthe.comparison.pairs import Basis, Comparison, Pair, Side
 from tthe.comparison.recorded import recorded_pairs, save_comparison
-from tthe.domains.evidence import Option
+from tthe.domains.evidence import Outcome
 from tthe.domains.loading import load_tasks
 from tthe.errors import BadInput
-from tthe.evolution.judge.adjudicator import adjudicate
-from tthe.evolution.observe import examine, run_harness
+from tthe.evolution.comparing import side_by_side
+from tthe.evolution.observe import run_harness
+from tthe.evolution.review import rule_on
+from tthe.evolution.review.cases import SHOWN_CHARACTERS
 from tthe.experiment import Experiment
 from tthe.runs.arrivals import arrived_records
 from tthe.runs.folders import has_task_rows
 from tthe.runs.history import History, history
 from tthe.runs.registration import read_registration, read_stream, row_task, task_row
-from tthe.runs.rows import Ruling, Solve
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.formatting import counted
-from tthe.util.values import well_formed
+from tthe.util.values import head_and_tail, well_formed
 
 
 def compare(session: Session, before: str, after: str, tasks: Sequence[Task]) -> Assessment:
@@ -67,8 +68,8 @@ def compare_in_stream(
     return comparison
 
 
-def with_tasks(experiment: Experiment, path: Path) -> Experiment:
-    own = {"path": path.expanduser().resolve(), "ids": None, "sheet": None}
+def with_tasks(experiment: Experiment, path: Path, ids: Path | None = None) -> Experiment:
+    own = {"path": path.expanduser().resolve(), "ids": ids, "sheet": None}
     return experiment.model_copy(update={"tasks": experiment.tasks.model_copy(update=own)})
 
 
@@ -101,33 +102,22 @@ def _has_same_settings(session: Session) -> bool:
 
 def run_pair(session: Session, before: str, after: str, task: Task) -> Pair:
     """One straight after the other, so that both meet the same data."""
-    first, second = (_side(run_harness(session, key, task)) for key in (before, after))
+    first, second = (Side(**vars(run_harness(session, key, task))) for key in (before, after))
     return ruled(session, Pair(task=task_row(task), before=first, after=second))
 
 
 def ruled(session: Session, pair: Pair) -> Pair:
     if pair.lead is not None:
         return pair
-    task = row_task(pair.task)
-    before, after = (_carried_out(session, task, side) for side in (pair.before, pair.after))
+    task, answers = row_task(pair.task), [pair.before.answer, pair.after.answer]
+    outcomes = side_by_side(session, task, answers).outcomes
+    before, after = (
+        _with_outcome(side, outcomes[side.answer]) for side in (pair.before, pair.after)
+    )
     pair = Pair(task=pair.task, before=before, after=after)
-    if not pair.changed:
-        return pair
-    return pair.with_ruling(rule_on(session, task, [before.answer, after.answer]))
+    return pair.with_ruling(rule_on(session, task, answers)) if pair.changed else pair
 
 
-def rule_on(session: Session, task: Task, answers: Sequence[str]) -> Ruling:
-    found = [examine(session, task, answer) for answer in answers]
-    options = [Option(a, f.outcome, f.signals) for a, f in zip(answers, found, strict=True)]
-    ruling = adjudicate(session, task, options)
-    beliefs = {item.outcome: item for item in ruling.beliefs}
-    return ruling.model_copy(update={"beliefs": [beliefs[f.outcome.key] for f in found]})
-
-
-def _side(solve: Solve) -> Side:
-    return Side(**vars(solve))
-
-
-def _carried_out(session: Session, task: Task, side: Side) -> Side:
-    outcome = examine(session, task, side.answer).outcome
-    return side.model_copy(update={"outcome": outcome.key, "shown": well_formed(outcome.shown)})
+def _with_outcome(side: Side, outcome: Outcome) -> Side:
+    shown = head_and_tail(well_formed(outcome.shown), SHOWN_CHARACTERS)
+    return side.model_copy(update={"outcome": outcome.key, "shown": shown})

@@ -12,7 +12,7 @@ from tthe.evolution.steps import batch_tasks, entries_of
 from tthe.harness.stored import get_harness
 from tthe.runs import tables
 from tthe.runs.arrivals import SERVED, segments
-from tthe.runs.history import Link, decision_files, decisions, links
+from tthe.runs.history import Link, decision_files, decisions, head_of, history, links
 from tthe.runs.registration import Stream, read_registration, read_stream, registered_names
 from tthe.runs.rows import Decision, Solve
 from tthe.runs.stops import stop_files
@@ -48,6 +48,8 @@ def audit(store: Store, name: str) -> tuple[int, list[str]]:
         problems += [f"batch {link.batch}: {problem}" for problem in dict.fromkeys(found)]
     decided: list[str] = []
     problems += _attempt(lambda: decided.extend(_decisions(store, name, len(chain)))) + decided
+    if not problems and head_of(store, name).in_service != history(store, name).in_service:
+        problems.append("Its bookmark was edited: it names another harness than its commits do.")
     problems += _side_files(store, name)
     return len(chain), list(dict.fromkeys(problems))
 
@@ -116,6 +118,7 @@ def _files(link: Link) -> list[str]:
     partition = link.partition
     every = (
         *tables.BEHIND_A_COMMIT,
+        tables.CASEBOOK,
         tables.COMMITS,
         tables.SEED_TRACES,
         SERVED,
@@ -134,6 +137,8 @@ def _blobs(link: Link) -> Iterator[str]:
     solves += partition.find(tables.SEED_TRACES) or []
     solves += partition.find(SERVED) or []
     rulings = list(verdict.rulings)
+    for table in (tables.CASES, tables.CANDIDATE_CASES):
+        rulings += partition.find(table) or []
     if verdict.recheck:
         solves += verdict.recheck.solves
         rulings += verdict.recheck.rulings

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
+from pydantic import computed_field
+
 from tthe.domains.evidence import FAILED, Signal
 from tthe.report.lineage import card_parts
 from tthe.runs import tables
@@ -58,6 +60,11 @@ class CandidateDetail(Candidate):
     standing: float | None
     """The judge's beliefs, added up. None outside its pool, and where it made no ruling."""
     score: float | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def parent(self) -> str | None:
+        return super().parent
 
 
 class BatchDetail(Row):
@@ -116,19 +123,25 @@ def task_details(link: Link) -> list[TaskDetail]:
     }
     gold = {row.task_id: row.gold for row in partition.read(LABELS)} if scored else {}
     faults = {row.task_id: row.fault for row in partition.read(GOLD_CHECKS)} if scored else {}
-    beliefs = {
+    verdict, cases = partition.one(tables.VERDICTS), partition.find(tables.CASES) or []
+    # The seed's answer has no evidence, unless the seed is also a candidate, but it has a case.
+    reviewed = {(case.task_id, item.answer): item for case in cases for item in case.beliefs}
+    beliefs = {(task_id, item.outcome): item.belief for (task_id, _), item in reviewed.items()} | {
         (ruling.task_id, item.outcome): item.belief
-        for ruling in partition.one(tables.VERDICTS).rulings
+        for ruling in verdict.rulings
         for item in (() if ruling.failure else ruling.beliefs)
     }
     signals = partition.read(tables.SIGNALS) + partition.read(tables.CANDIDATE_SIGNALS)
-    # The seed's answers have evidence only where the seed is also a candidate.
     solves, evidence = _solves(link), {(row.harness, row.task_id): row for row in signals}
 
     details = []
     for task in partition.read(tables.BATCH_TASKS):
         key, own = task.task_id, solves[task.task_id]
         found = {name: evidence.get((solve.harness, key)) for name, solve in own.items()}
+        if SEED in own and not found[SEED] and (item := reviewed.get((key, own[SEED].answer))):
+            found[SEED] = Evidence(
+                harness="", task_id=key, outcome=item.outcome, shown=item.shown, signals=[]
+            )
         letters = _letters([row.outcome for row in found.values() if row])
         ruled = {outcome: beliefs.get((key, outcome)) for outcome in letters}
         label = as_text(json.loads(gold[key])) if key in gold else None

@@ -1,19 +1,16 @@
 """What a run cost, by role."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from tthe.experiment import Experiment
 from tthe.home import Home
 from tthe.models.budget import Budget
 from tthe.models.prices import Prices
 from tthe.models.types import Usage
-from tthe.runs.history import Link
-from tthe.runs.spending import evolution_usage
-from tthe.runs.tables import SEED_TRACES
+from tthe.runs.digests import Spending, by_role, merged
+from tthe.scoring.summary import Digest
 from tthe.store.locks import open_coordination
 from tthe.store.tables import Row
-
-ROLES = ("solver", "signal", "proposer", "judge")
 
 
 class Spend(Row):
@@ -46,18 +43,20 @@ class Paid(Row):
     total: Spend
 
 
-def cost_of(chain: Sequence[Link], experiment: Experiment) -> Cost:
-    current, prices = [link.partition for link in chain if not link.stale], Prices(experiment)
-    used = {usage.key: usage for usage in evolution_usage(current)}
-    stale = evolution_usage(link.partition for link in chain if link.stale)
-    seed = (u for p in current for solve in p.find(SEED_TRACES) or () for u in solve.usage)
-    names = dict.fromkeys([*ROLES, *(usage.role for usage in used.values())])
-    roles = [_spend(name, (u for u in used.values() if u.role == name), prices) for name in names]
+def cost_of(digests: Sequence[Digest], seed: Spending, experiment: Experiment) -> Cost:
+    used = merged(digest.spending for digest in digests if not digest.summary.stale)
+    stale = merged(digest.spending for digest in digests if digest.summary.stale)
+    prices = Prices(experiment)
+
+    def spends(spent: Spending) -> list[Spend]:
+        return [_spend(calls, total, prices) for calls, total in by_role(spent).values()]
+
+    roles = spends(used)
     return Cost(
         roles=roles,
         evolution=_total("all of evolution", roles),
-        seed=_spend("the seed harness alone", seed, prices),
-        stale=_spend("stale batches", (u for u in stale if u.key not in used), prices),
+        seed=_total("the seed harness alone", spends(seed)),
+        stale=_total("stale batches", spends({k: stale[k] for k in stale.keys() - used.keys()})),
     )
 
 
@@ -68,29 +67,26 @@ def paid_by(home: Home, experiment: Experiment) -> Paid | None:
     coordination, prices, roles = open_coordination(home), Prices(experiment), []
     for purse in ("run", "grader"):
         spent = Budget(experiment, coordination, purse).spent()
-        for role, usage in spent.usage.items():
-            update = {"calls": spent.calls[role]}
-            roles.append(_spend(role, [usage], prices).model_copy(update=update))
+        roles += [_spend(spent.calls[role], total, prices) for role, total in spent.usage.items()]
     account = experiment.budget.account or experiment.name
     return Paid(account=account, roles=roles, total=_total("all paid", roles)) if roles else None
 
 
-def _spend(name: str, usages: Iterable[Usage], prices: Prices) -> Spend:
-    once = {usage.key: usage for usage in usages}.values()
+def _spend(calls: int, total: Usage, prices: Prices) -> Spend:
     return Spend(
-        name=name,
-        calls=len(once),
-        input=sum(usage.input_tokens for usage in once),
-        cached=sum(usage.cache_read_tokens + usage.cache_write_tokens for usage in once),
-        output=sum(usage.output_tokens for usage in once),
-        tokens=sum(usage.tokens for usage in once),
-        dollars=prices.dollars(once) if once else None,
+        name=total.role,
+        calls=calls,
+        input=total.input_tokens,
+        cached=total.cache_read_tokens + total.cache_write_tokens,
+        output=total.output_tokens,
+        tokens=total.tokens,
+        dollars=prices.dollars([total]),
     )
 
 
 def _total(name: str, parts: Sequence[Spend]) -> Spend:
     counts = ("calls", "input", "cached", "output", "tokens")
-    dollars = [part.dollars for part in parts if part.calls]
+    dollars = [part.dollars for part in parts]
     return Spend(
         name=name,
         **{count: sum(getattr(part, count) for part in parts) for count in counts},

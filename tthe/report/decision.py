@@ -1,5 +1,6 @@
 """Whether a run helped: by its labels where it has them, or else by the judge and any ticks."""
 
+from collections.abc import Sequence
 from statistics import fmean
 
 from tthe.comparison.advice import Assessment, Both, assess
@@ -10,8 +11,7 @@ from tthe.comparison.ticks import assess_with_ticks
 from tthe.report.next_step import Step, next_step
 from tthe.report.subject import Subject
 from tthe.runs.history import History
-from tthe.runs.tables import BATCH_TASKS
-from tthe.scoring.score import current_scores
+from tthe.scoring.summary import Digest
 from tthe.store.tables import Row
 
 LABELLED = 0.8
@@ -34,25 +34,26 @@ class Compared(Row):
     marks: Marks
 
 
-def compared(subject: Subject, past: History) -> Compared:
-    comparison = latest_comparison(subject.store, subject.name, past)
-    scores: dict[tuple[str, str], float | None] = {}
-    for link in past.chain if comparison.pairs else ():
-        hashes = {row.task_id: row.task_hash for row in link.partition.read(BATCH_TASKS)}
-        rows = current_scores(link.partition) or ()
-        scores |= {(hashes[row.task_id], row.harness): row.gold_score for row in rows}
-    marks = {}
+def compared(subject: Subject, past: History, digests: Sequence[Digest]) -> Compared:
+    """`digests` are those of the current batches."""
+    comparison, marks = latest_comparison(subject.store, subject.name, past), Marks()
+    kind = "transductive" if comparison.basis == "seen" else "prequential"
+    places = {
+        task: (found.scores, link.commit)
+        for link, found in zip(past.chain, digests, strict=True)
+        for task in link.commit.task_hashes
+    }
     for pair in comparison.pairs:
-        before, after = (
-            scores.get((pair.task.task_hash, side.harness)) for side in (pair.before, pair.after)
-        )
-        if before is not None and after is not None:
-            marks[pair.key] = Both(before=before, after=after)
+        if pair.task.task_hash in places:
+            scores, commit = places[pair.task.task_hash]
+            scored = commit.committed if kind == "transductive" else commit.incoming
+            if pair.after.harness == scored and (task := pair.task.task_id) in scores[kind]:
+                marks[pair.key] = Both(before=scores["seed"][task], after=scores[kind][task])
     return Compared(comparison=comparison, marks=marks)
 
 
-def outlook_of(subject: Subject, past: History) -> Outlook:
-    found = compared(subject, past)
+def outlook_of(subject: Subject, past: History, digests: Sequence[Digest]) -> Outlook:
+    found = compared(subject, past, digests)
     comparison, marks, scores = found.comparison, found.marks, None
     if marks and len(marks) >= LABELLED * len(comparison.pairs):
         pairs = [pair for pair in comparison.pairs if pair.key in marks]

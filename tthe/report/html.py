@@ -22,6 +22,7 @@ from tthe.util.values import Json
 SCRIPTS = (
     "dom",
     "places",
+    "lists",
     "charts",
     "scores",
     "traces",

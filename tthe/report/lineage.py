@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tthe.errors import BadInput
 from tthe.runs.history import History, Link
-from tthe.runs.rows import Candidate
+from tthe.runs.rows import REFRESHED, Candidate
 from tthe.runs.tables import CANDIDATES
 from tthe.serving.decisions import SHORTEST_PREFIX
 
@@ -58,12 +58,18 @@ def ancestry(chain: Sequence[Link], harness: str, seed: str) -> list[Edit]:
     edits = []
     for link in reversed(chain):
         if harness != seed and link.commit.committed == harness != link.commit.incoming:
-            edit = Edit(link, candidates_of(link)[link.commit.winner])
-            while parent := edit.parent:
-                edits.append(edit)
-                edit = parent
+            edits += [] if link.commit.winner == REFRESHED else _edits_of_winner(link)
             harness = link.commit.incoming
     return edits[::-1]
+
+
+def _edits_of_winner(link: Link) -> list[Edit]:
+    """Newest first. A merge has the edits of both parents, and new examples are no edit."""
+    rows, wanted = candidates_of(link), {link.commit.winner}
+    for row in reversed(rows.values()):
+        wanted.update(row.parents if row.name in wanted else ())
+    edits = [row for name, row in rows.items() if name in wanted - {REFRESHED} and row.parents]
+    return [Edit(link, row) for row in reversed(edits)]
 
 
 def find_link(chain: Sequence[Link], batch: int) -> Link:

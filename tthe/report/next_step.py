@@ -35,10 +35,7 @@ def next_step(
         text = "Tick the better answer on a few tasks, blind."
         return Step.of(text, "label", *wanted, *compared, "--out", "ticks.xlsx")
     if found.advice == "wait":
-        command = shlex.join(["tthe", "compare", *wanted, *harnesses])
-        return Step(
-            text=f"Add tasks and run it again, or try fresh ones: `{command} --tasks FILE`."
-        )
+        return Step(text="Run it on more tasks, or give `tthe compare` fresh ones with `--tasks`.")
     return (
         _ship(found.after, past, wanted) if found.advice == "ship" else _keep(found, past, wanted)
     )

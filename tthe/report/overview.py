@@ -2,26 +2,41 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
+from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.harness.files import EXAMPLES, NOTES, Harness
 from tthe.harness.stored import get_harness
 from tthe.models.roles import endpoint_of
 from tthe.report.cost import Cost, Paid, cost_of, paid_by
 from tthe.report.decision import Outlook, outlook_of
+from tthe.report.facts import Facts, Intervals, facts_of, intervals_of
 from tthe.report.policies import Policy, policies_of
 from tthe.report.subject import Subject
-from tthe.report.troubles import Troubles, troubles_of
+from tthe.report.troubles import Troubles, all_troubles
 from tthe.runs import tables
 from tthe.runs.arrivals import ARRIVALS, segments
-from tthe.runs.history import Link, history, links
+from tthe.runs.digests import SHORT_RUN, code_of, merged
+from tthe.runs.folders import write_whole
+from tthe.runs.history import history, links
 from tthe.runs.registration import Stream, read_registration, read_stream
 from tthe.runs.stops import Stop, last_stop
-from tthe.scoring.score import current_scores
-from tthe.scoring.summary import Summary, summarize
-from tthe.store.tables import Row
-from tthe.study.runs import RunIntervals, run_intervals
+from tthe.scoring.summary import Digest, Summary, digest_of, summary_of
+from tthe.scoring.tables import GOLD_AREA, HEADLINE, LABELS, SCORES
+from tthe.store.tables import Row, Table
 from tthe.util.formatting import counted
+from tthe.util.values import digest
+
+LAST_WRITTEN: tuple[Table[Any], ...] = (tables.COMMITS, tables.SEED_TRACES, LABELS, SCORES)
+"""A change to any other table of a batch counts only once it has reached one of these."""
+
+
+class RunIntervals(Row):
+    overall: Intervals
+    batches: list[Intervals]
+    """One for each batch that has a current commit."""
 
 
 class SignalCount(Row):
@@ -72,16 +87,41 @@ class Overview(Summary):
 
 
 def read_run(subject: Subject) -> Overview:
-    run, paid = _from_store(subject), paid_by(subject.home, subject.experiment)
+    run, paid = _kept(subject), paid_by(subject.home, subject.experiment)
     return run.model_copy(update={"paid": paid if paid and paid.account == subject.name else None})
+
+
+def _kept(subject: Subject) -> Overview:
+    """That of a long run is kept in the home, until a file that it rests on is added."""
+    store, name = subject.store, subject.name
+    if store.partition(name, SHORT_RUN).file(tables.COMMITS) is None:
+        return _from_store(subject)
+    folders = [f"experiments/{name}", f"{GOLD_AREA}/experiments/{name}"]
+    folders += [f"{t.area}/{t.name}/experiment={name}" for t in LAST_WRITTEN]
+    files = [store.files.fs.find(f"{store.files.root}/{folder}") for folder in folders]
+    settings = subject.experiment.model_dump(mode="json")
+    key = digest(code_of(Overview), store.files.url, files, settings, subject.wanted)
+    file = subject.home.state / "overviews" / name
+    with suppress(OSError, ValueError):
+        found, _, text = file.read_text(encoding="utf-8").partition("\n")
+        if found == key:
+            return Overview.model_validate_json(text)
+    run = _from_store(subject)
+    with suppress(BadInput):
+        write_whole(file, f"{key}\n{run.model_dump_json()}")
+    return run
 
 
 def _from_store(subject: Subject) -> Overview:
     store, name = subject.store, subject.name
-    summary, registration = summarize(store, name), read_registration(store, name)
-    chain, past = list(links(store, name))[: len(summary.batches)], history(store, name)
-    current, experiment = [link for link in chain if not link.stale], registration.experiment
-    scores = {link.batch: current_scores(link.partition) or [] for link in current}
+    past, registration = history(store, name), read_registration(store, name)
+    chain, experiment = list(links(store, name))[: past.length], registration.experiment
+    # One batch at a time, so that each of its tables is decoded once.
+    digests, facts = [], []
+    for link in chain:
+        digests.append(digest_of(link))
+        facts += [] if link.stale else [facts_of(link, digests[-1])]
+    current, summary = digests[: len(facts)], summary_of(store, name, past, digests)
     seed, final, stream = registration.seed_harness, past.head.harness, read_stream(store, name)
     return Overview(
         **vars(summary),
@@ -89,23 +129,29 @@ def _from_store(subject: Subject) -> Overview:
         method=_method(experiment),
         replayed=experiment.model.provider == "replay",
         live=bool(segments(store, name, ARRIVALS).names()),
-        tasks=sum(len(link.commit.task_hashes) for link in current),
+        tasks=sum(found.summary.tasks for found in current),
         planned_batches=len(stream),
         stop=last_stop(store, name, len(chain)),
-        unscored=[batch for batch, rows in scores.items() if not rows],
+        unscored=[found.summary.batch for found in current if not found.is_scored],
         seed_harness=seed,
         final_harness=final,
-        graded=any(0 < (row.gold_score or 0) < 1 for rows in scores.values() for row in rows),
-        disputes=sum(len(link.partition.one(tables.VERDICTS).rulings) for link in current),
-        proposals=sum((Counter(batch.proposals) for batch in summary.batches), Counter[str]()),
-        troubles=troubles_of(store, current),
-        comparison=outlook_of(subject, past),
-        intervals=run_intervals(store, name),
+        graded=any(found.graded for found in facts),
+        disputes=sum(found.disputes for found in facts),
+        proposals=sum((Counter(found.summary.proposals) for found in current), Counter[str]()),
+        troubles=all_troubles([found.troubles for found in facts]),
+        comparison=outlook_of(subject, past, current),
+        intervals=_intervals(current, facts),
         policies=policies_of(store, chain, final, seed),
         learned=_learned(get_harness(store, seed), get_harness(store, final)),
-        signal_counts=_signal_counts(current),
-        cost=cost_of(chain, subject.experiment),
+        signal_counts=_signal_counts(facts),
+        cost=cost_of(digests, merged(found.seed_spending for found in facts), subject.experiment),
     )
+
+
+def _intervals(digests: Sequence[Digest], facts: Sequence[Facts]) -> RunIntervals:
+    scores = {str(k): {t: s for d in digests for t, s in d.scores[k].items()} for k in HEADLINE}
+    groups = {task: group for found in facts for task, group in found.groups.items()}
+    return RunIntervals(overall=intervals_of(scores, groups), batches=[f.intervals for f in facts])
 
 
 def _setup(experiment: Experiment, stream: Stream) -> list[str]:
@@ -139,14 +185,10 @@ def _learned(seed: Harness, final: Harness) -> Learned:
     )
 
 
-def _signal_counts(chain: Sequence[Link]) -> list[SignalCount]:
-    counts = Counter(
-        (signal.name, signal.passed)
-        for link in chain
-        for table in (tables.SIGNALS, tables.CANDIDATE_SIGNALS)
-        for row in link.partition.read(table)
-        for signal in row.signals
-    )
+def _signal_counts(facts: Sequence[Facts]) -> list[SignalCount]:
+    counts = Counter[tuple[str, bool | None]]()
+    for name, passed, count in (signal for found in facts for signal in found.signals):
+        counts[name, passed] += count
     return [
         SignalCount(
             name=name,

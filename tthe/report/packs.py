@@ -13,6 +13,7 @@ from tthe.comparison.sheet import sheet_row
 from tthe.comparison.ticks import read_ticks
 from tthe.harness.stored import cached_harness
 from tthe.report.batch import BatchDetail, batch_detail
+from tthe.report.casebook import casebook_of
 from tthe.report.conclusion import run_conclusion
 from tthe.report.decision import Marks, compared
 from tthe.report.next_step import Step, tasks_option
@@ -20,7 +21,8 @@ from tthe.report.overview import Overview
 from tthe.report.steps import Texts
 from tthe.report.subject import Subject
 from tthe.runs.diffs import harness_diff
-from tthe.runs.history import history, links
+from tthe.runs.history import History, history, links
+from tthe.scoring.summary import digest_of
 from tthe.store.store import Store
 from tthe.util.concurrency import spawn
 from tthe.util.formatting import counted
@@ -32,7 +34,7 @@ CHANGES_PER_PACK = 50
 TICKS_ON_PAGE = 30
 
 _USAGE = {"__all__": {"usage"}}
-_RULED = {"rulings": _USAGE, "usage": True}
+_RULED = {"rulings": _USAGE, "usage": True, "ledger": True}
 UNUSED: Json = {
     "candidates": _USAGE,
     "verdict": {**_RULED, "best": True, "recheck": {**_RULED, "solves": _USAGE}},
@@ -41,7 +43,7 @@ UNUSED: Json = {
 _DIAGNOSIS = {"tasks", "committed", "oracle_final", "oracle_rounds", "oracle_tasks", "regret"}
 SHARED: Json = {
     **dict.fromkeys(["setup", "method", "scored_tasks", "served_score", "intervals"], True),
-    **dict.fromkeys(["signal_counts", "cost", "paid", "tasks"], True),
+    **dict.fromkeys(["signal_counts", "cost", "paid", "tasks", "feedback"], True),
     "diagnosis": {*_DIAGNOSIS, "signals", "calibration", "brier"},
     "batches": {"__all__": {"batch": True, "diagnosis": _DIAGNOSIS}},
 }
@@ -69,8 +71,9 @@ class Packs:
         self.add(f"run-{number}", run.model_dump(include=SHARED) | {"conclusion": conclusion})
 
     def add_run(self, number: int, subject: Subject, run: Overview) -> None:
-        self._add_changes(number, subject)
-        index = []
+        past, index = history(self.store, subject.name), []
+        self._add_changes(number, subject, past)
+        self.add(f"cases-{number}", {"cases": [c.model_dump() for c in casebook_of(past.chain)]})
         for link in list(links(self.store, subject.name))[: len(run.batches)]:
             batch = batch_detail(link)
             self._add_batch(f"{number}-{batch.batch}", batch)
@@ -97,8 +100,8 @@ class Packs:
                 "conversations, or has them edited. `tthe audit` says which."
             )
 
-    def _add_changes(self, number: int, subject: Subject) -> None:
-        found = compared(subject, history(self.store, subject.name))
+    def _add_changes(self, number: int, subject: Subject, past: History) -> None:
+        found = compared(subject, past, list(map(digest_of, past.chain)))
         comparison, changes = found.comparison, []
         changed, ticked = comparison.changed, read_ticks(self.store, subject.name).keys()
         for start in range(0, len(changed), CHANGES_PER_PACK):

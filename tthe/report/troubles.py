@@ -1,13 +1,14 @@
 """What went wrong in a run: solves, proposals and rulings that failed, counted and quoted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from tthe.errors import CheckFailed
 from tthe.harness.trace import OK, Trace
 from tthe.runs import tables
-from tthe.runs.history import Link
-from tthe.store.store import Store
+from tthe.runs.rows import Ruling, Solve
+from tthe.store.store import Partition, Store
 from tthe.store.tables import Row
 
 QUOTED_CHARACTERS = 400
@@ -31,49 +32,54 @@ class Troubles(Row):
     failed_rulings: list[Trouble]
 
 
-def troubles_of(store: Store, chain: Sequence[Link]) -> Troubles:
-    partitions = [link.partition for link in chain]
+def troubles_in(partition: Partition) -> Troubles:
     solves = {
         (solve.harness, solve.task_id): solve
         for table in (tables.TRACES, tables.SEED_TRACES, tables.CANDIDATE_TRACES)
-        for partition in partitions
         for solve in partition.find(table) or ()
     }.values()
-    failed = _counted((solve.status, solve.trace) for solve in solves if solve.status != OK)
-    proposals = [row for partition in partitions for row in partition.read(tables.CANDIDATES)]
-    rulings = [r for partition in partitions for r in partition.one(tables.VERDICTS).rulings]
+    failed = [solve for solve in solves if solve.status != OK]
+    proposals = [row for row in partition.read(tables.CANDIDATES) if row.round]
+    rulings: list[Ruling] = [*(partition.find(tables.CASES) or ())]
+    rulings += partition.one(tables.VERDICTS).rulings
+    failures = {ruling.task_id: ruling.failure for ruling in rulings if ruling.failure}
     return Troubles(
         solves=len(solves),
-        failed_solves=[t.model_copy(update={"words": _detail(store, t.words)}) for t in failed],
-        failed_proposals=_by_kind(row.reason for row in proposals if row.state == "failed"),
-        refused_proposals=_by_kind(row.reason for row in proposals if row.state == "out"),
-        failed_rulings=_by_kind(ruling.failure for ruling in rulings if ruling.failure),
+        failed_solves=_by_name(f"{s.status}:{_detail(partition.store, s)}" for s in failed),
+        failed_proposals=_by_name(row.reason for row in proposals if row.state == "failed"),
+        refused_proposals=_by_name(row.reason for row in proposals if row.state == "out"),
+        failed_rulings=_by_name(failures.values()),
     )
 
 
-def _by_kind(reasons: Iterable[str]) -> list[Trouble]:
-    def split() -> Iterator[tuple[str, str]]:
-        for reason in reasons:
-            kind, _, words = reason.partition(":")
-            yield kind, _shortened(words)
-
-    return _counted(split())
-
-
-def _counted(found: Iterable[tuple[str, str]]) -> list[Trouble]:
-    by_name: dict[str, list[str]] = {}
-    for name, words in found:
-        by_name.setdefault(name, []).append(words)
-    troubles = [Trouble(name=name, count=len(own), words=own[0]) for name, own in by_name.items()]
-    return sorted(troubles, key=lambda trouble: -trouble.count)
+def all_troubles(batches: Sequence[Troubles]) -> Troubles:
+    lists = Troubles.model_fields.keys() - {"solves"}
+    return Troubles(
+        solves=sum(batch.solves for batch in batches),
+        **{name: _added(t for batch in batches for t in getattr(batch, name)) for name in lists},
+    )
 
 
-def _detail(store: Store, trace: str) -> str:
+def _by_name(reasons: Iterable[str]) -> list[Trouble]:
+    """Each is a name, then a colon and any words."""
+    split = (reason.partition(":") for reason in reasons)
+    return _added(Trouble(name=name, count=1, words=_shortened(words)) for name, _, words in split)
+
+
+def _added(troubles: Iterable[Trouble]) -> list[Trouble]:
+    counts, words = Counter[str](), dict[str, str]()
+    for trouble in troubles:
+        counts[trouble.name] += trouble.count
+        words.setdefault(trouble.name, trouble.words)
+    return [Trouble(name=name, count=n, words=words[name]) for name, n in counts.most_common()]
+
+
+def _detail(store: Store, solve: Solve) -> str:
     """Of a traceback, the last line. `tthe audit` is what reports a lost trace."""
+    detail = solve.detail
     with suppress(CheckFailed):
-        detail = Trace.model_validate_json(store.traces.get(trace)).detail.strip()
-        return _shortened(detail.rpartition("\n")[2] if "Traceback" in detail else detail)
-    return ""
+        detail = detail or Trace.model_validate_json(store.traces.get(solve.trace)).detail
+    return detail.strip().rpartition("\n")[2] if "Traceback" in detail else detail
 
 
 def _shortened(words: str) -> str:

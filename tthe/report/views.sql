@@ -1,5 +1,8 @@
 -- The views of `tthe.results`. docs/store.md describes them.
 
+ALTER TABLE candidate_harnesses ADD COLUMN parent VARCHAR;
+UPDATE candidate_harnesses SET parent = parents[1];
+
 CREATE VIEW scores AS
 SELECT experiment, batch, kind, count(gold_score) AS tasks, avg(gold_score) AS score
 FROM gold_scores
@@ -38,6 +41,23 @@ LEFT JOIN beliefs USING (experiment, batch, task_id, outcome)
 LEFT JOIN marks USING (experiment, batch, candidate, task_id)
 ORDER BY ALL;
 
+-- Each task's case as the last review or search left it, with its likeliest answer.
+CREATE VIEW casebook AS
+WITH latest AS (
+    FROM (SELECT *, 0 AS step FROM cases UNION ALL SELECT *, 1 FROM candidate_cases)
+    QUALIFY row_number() OVER (PARTITION BY experiment, task_id ORDER BY batch DESC, step DESC) = 1
+),
+ranked AS (
+    SELECT *, list_transform(beliefs, lambda item: item.belief) AS odds FROM latest
+)
+SELECT
+    experiment, task_batch AS batch, task_id, task.prompt,
+    beliefs[list_position(odds, list_max(odds))].answer AS answer, list_max(odds) AS belief,
+    odds[1] AS incoming_belief, reason, feedback
+FROM ranked
+WHERE len(beliefs) > 0
+ORDER BY ALL;
+
 CREATE VIEW signals AS
 SELECT experiment, batch, task_id, harness, item.name AS signal, item.passed, item.detail
 FROM (FROM proxy_signals UNION ALL FROM candidate_signals) AS e, unnest(e.signals) AS s(item)
@@ -53,6 +73,8 @@ CREATE VIEW usage AS
 WITH spenders AS (
     SELECT experiment, batch, usage FROM traces
     UNION ALL SELECT experiment, batch, usage FROM proxy_signals
+    UNION ALL SELECT experiment, batch, usage FROM cases
+    UNION ALL SELECT experiment, batch, usage FROM candidate_cases
     UNION ALL SELECT experiment, batch, usage FROM candidate_harnesses
     UNION ALL SELECT experiment, batch, usage FROM candidate_traces
     UNION ALL SELECT experiment, batch, usage FROM candidate_signals

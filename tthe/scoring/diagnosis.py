@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
+from tthe.evolution.observe import Attempt
 from tthe.evolution.steps import entries_of
 from tthe.runs.history import Link
 from tthe.runs.tables import CANDIDATES, VERDICTS
 from tthe.scoring.labels import mean
-from tthe.scoring.score import current_scores
-from tthe.scoring.tables import GOLD_CHECKS
+from tthe.scoring.tables import GOLD_CHECKS, GoldCheck, Score
 from tthe.store.tables import Row
 
 RIGHT = 0.5
 """Where scores are graded, an answer counts as right from here up."""
 BINS = 5
+
+Graded = Sequence[tuple[Attempt, float]]
 
 
 class SignalReliability(Row):
@@ -52,68 +53,94 @@ class Diagnosis(Row):
     brier: float | None
 
 
-@dataclass(frozen=True)
-class _Batch:
-    link: Link
-    scores: dict[str, dict[str, float]]
-    """Candidate -> task -> score."""
+class Findings(Row):
+    """What a diagnosis needs of one batch. The first three are sums over its tasks."""
 
-    @property
-    def task_ids(self) -> list[str]:
-        return list(self.scores[self.link.commit.winner])
-
-    def total(self, candidate: str) -> float:
-        return sum(self.scores[candidate].values())
-
-    def final_pool(self) -> list[str]:
-        return [row.name for row in self.link.partition.read(CANDIDATES) if row.final]
-
-    def best_on(self, task_id: str) -> float:
-        return max(scores[task_id] for scores in self.scores.values())
+    committed: float
+    best_final: float
+    best: float
+    best_by_task: dict[str, float]
+    beliefs: list[tuple[float, float]]
+    """Each with the score of its answer."""
+    signals: dict[str, list[tuple[bool, bool]]]
+    """For each distinct answer: whether the signal passed it, and whether it is right."""
+    rejects_gold: dict[str, list[bool]]
 
 
-def diagnose(chain: Sequence[Link]) -> Diagnosis | None:
-    """Of one batch or of many. None without labels."""
-    batches = [batch for batch in map(_scored, chain) if batch.scores]
+def findings_of(link: Link, rows: Sequence[Score]) -> Findings | None:
+    """None without labels."""
+    scores: dict[str, dict[str, float]] = {}
+    for row in rows:
+        if row.kind == "candidate" and row.candidate and row.gold_score is not None:
+            scores.setdefault(row.candidate, {})[row.task_id] = row.gold_score
+    if not scores:
+        return None
+    partition, winner = link.partition, link.commit.winner
+    totals = {name: sum(own.values()) for name, own in scores.items()}
+    final = [row.name for row in partition.read(CANDIDATES) if row.final]
+    answers = [
+        (entry.attempts[task], score)
+        for name, entry in entries_of(partition).items()
+        for task, score in scores[name].items()
+    ]
+    return Findings(
+        committed=totals[winner],
+        best_final=max(totals[name] for name in (winner, *final)),
+        best=max(totals.values()),
+        best_by_task={task: max(own[task] for own in scores.values()) for task in scores[winner]},
+        beliefs=list(_beliefs(link, answers)),
+        signals=_signals(answers),
+        rejects_gold=_rejections(partition.read(GOLD_CHECKS)),
+    )
+
+
+def diagnose(batches: Sequence[Findings]) -> Diagnosis | None:
+    """Of one batch or of many."""
     if not batches:
         return None
-    count = sum(len(batch.task_ids) for batch in batches)
-    committed = sum(batch.total(batch.link.commit.winner) for batch in batches) / count
-    best = sum(max(map(batch.total, batch.scores)) for batch in batches) / count
-    per_task = {task: batch.best_on(task) for batch in batches for task in batch.task_ids}
-    beliefs = [pair for batch in batches for pair in _beliefs(batch)]
+    per_task = {task: score for batch in batches for task, score in batch.best_by_task.items()}
+    count, beliefs = len(per_task), [pair for batch in batches for pair in batch.beliefs]
+    committed = sum(batch.committed for batch in batches) / count
+    best = sum(batch.best for batch in batches) / count
     return Diagnosis(
         tasks=count,
         committed=committed,
-        oracle_final=sum(max(map(batch.total, batch.final_pool())) for batch in batches) / count,
+        oracle_final=sum(batch.best_final for batch in batches) / count,
         oracle_rounds=best,
         oracle_tasks=fmean(per_task.values()),
         regret=best - committed,
         unsolved=[task for task, score in per_task.items() if score < RIGHT],
-        signals=_reliability(batches),
+        signals=[_reliability(n, batches) for n in sorted({n for b in batches for n in b.signals})],
         calibration=_calibration(beliefs),
         brier=mean((belief - score) ** 2 for belief, score in beliefs),
     )
 
 
-def _scored(link: Link) -> _Batch:
-    scores: dict[str, dict[str, float]] = {}
-    for row in current_scores(link.partition) or ():
-        if row.kind == "candidate" and row.candidate and row.gold_score is not None:
-            scores.setdefault(row.candidate, {})[row.task_id] = row.gold_score
-    return _Batch(link, scores)
-
-
-def _beliefs(batch: _Batch) -> Iterator[tuple[float, float]]:
-    graded = {
-        (task, entry.answer(task)): batch.scores[name][task]
-        for name, entry in entries_of(batch.link.partition).items()
-        for task in batch.task_ids
-    }
-    for ruling in batch.link.partition.one(VERDICTS).rulings:
+def _beliefs(link: Link, answers: Graded) -> Iterator[tuple[float, float]]:
+    graded = {(attempt.solve.task_id, attempt.solve.answer): score for attempt, score in answers}
+    for ruling in link.partition.one(VERDICTS).rulings:
         for item in () if ruling.failure else ruling.beliefs:
             if (ruling.task_id, item.answer) in graded:
                 yield item.belief, graded[ruling.task_id, item.answer]
+
+
+def _signals(answers: Graded) -> dict[str, list[tuple[bool, bool]]]:
+    """Each distinct answer counts once, however many candidates gave it."""
+    seen: dict[str, dict[tuple[str, str], tuple[bool, bool]]] = defaultdict(dict)
+    for attempt, score in answers:
+        for signal in attempt.evidence.signals:
+            if signal.passed is not None:
+                answer = attempt.solve.task_id, attempt.solve.answer
+                seen[signal.name][answer] = signal.passed, score >= RIGHT
+    return {name: list(own.values()) for name, own in seen.items()}
+
+
+def _rejections(checks: Sequence[GoldCheck]) -> dict[str, list[bool]]:
+    found = defaultdict(list)
+    for signal in (signal for check in checks for signal in check.gold_signals):
+        if signal.passed is not None:
+            found[signal.name].append(not signal.passed)
+    return found
 
 
 def _calibration(beliefs: Sequence[tuple[float, float]]) -> list[CalibrationBin]:
@@ -132,26 +159,12 @@ def _calibration(beliefs: Sequence[tuple[float, float]]) -> list[CalibrationBin]
     ]
 
 
-def _reliability(batches: Sequence[_Batch]) -> list[SignalReliability]:
-    """Each distinct answer counts once, however many candidates gave it."""
-    seen: dict[str, dict[tuple[str, str], tuple[bool, bool]]] = defaultdict(dict)
-    on_gold = defaultdict(list)
-    for batch in batches:
-        for name, entry in entries_of(batch.link.partition).items():
-            for task, score in batch.scores[name].items():
-                for signal in entry.attempts[task].evidence.signals:
-                    if signal.passed is not None:
-                        seen[signal.name][task, entry.answer(task)] = signal.passed, score >= RIGHT
-        for check in batch.link.partition.read(GOLD_CHECKS):
-            for signal in check.gold_signals:
-                on_gold[signal.name].append(None if signal.passed is None else not signal.passed)
-    return [
-        SignalReliability(
-            name=name,
-            answers=len(answers),
-            precision=mean(right for passed, right in answers.values() if passed),
-            recall=mean(passed for passed, right in answers.values() if right),
-            rejects_gold=mean(on_gold[name]),
-        )
-        for name, answers in sorted(seen.items())
-    ]
+def _reliability(name: str, batches: Sequence[Findings]) -> SignalReliability:
+    answers = [answer for batch in batches for answer in batch.signals.get(name, ())]
+    return SignalReliability(
+        name=name,
+        answers=len(answers),
+        precision=mean(right for passed, right in answers if passed),
+        recall=mean(passed for passed, right in answers if right),
+        rejects_gold=mean(found for batch in batches for found in batch.rejects_gold.get(name, ())),
+    )

@@ -18,34 +18,16 @@ const BASES = {
 const SIDES = { before: "Before", after: "After" };
 
 const preferenceTag = (change) => tag(...PREFERENCES[change.preferred]);
-const clipped = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
-
-function matching(changes, { only, words = "" }) {
-  const [, passes] = Object.hasOwn(FILTERS, only) ? FILTERS[only] : FILTERS.all, wanted = searchable(words.trim());
-  const text = (change) => (change.text ??= searchable([change.task_id, change.prompt, change.before.answer, change.after.answer, change.reason].join("\n")));
-  return changes.filter((change) => passes(change) && (!wanted || text(change).includes(wanted)));
-}
+const changeTexts = (change) => [change.task_id, change.prompt, change.before.answer, change.after.answer, change.reason];
 
 async function changesSection(run) {
   const { changes, sheet } = await run.changes(), found = run.comparison;
   if (found.before === found.after) return about("The harness has not changed, so no answer has.");
   if (!changes.length) return about(`No answer changed on ${counted(found.tasks, "task")}. An answer in other words that has the same result counts as unchanged.`);
-  const list = h("div", {}), count = h("span", { class: "muted small", role: "status" });
-  const ask = (change) => go({ section: "changes", ...asked.changes, ...change });
-  const box = searchBox("Search tasks, answers and reasons", (words) => ask({ words }));
-  const chips = Object.entries(FILTERS).map(([key, [text, passes]]) => [key, text, changes.filter(passes).length])
-    .filter(([, , number]) => number).map(([key, text, number]) =>
-      button([text, " ", h("strong", {}, whole(number))], () => ask({ only: key === "all" ? null : key }), { class: "chip", value: key }));
-  follow("changes", (place) => {
-    const shown = matching(changes, place);
-    box.value = place.words ?? "";
-    chips.forEach((chip) => chip.setAttribute("aria-pressed", chip.value === (place.only ?? "all")));
-    count.textContent = shown.length < changes.length ? `${whole(shown.length)} of ${whole(changes.length)}` : "";
-    put(list, shown.length ? pagedList(shown, changeCard, 6, 50) : about("No changed answer matches."));
-  });
+  const ticking = sheet.length > 0 && !found.scores && viewLink("Tick them yourself, blind", { view: "ticks" }, { class: "button aside" });
   return [
-    about(`${whole(changes.length)} of ${counted(found.tasks, "answer")} changed, from the original harness (before) to the evolved one (after). ${BASES[found.basis]}`),
-    row(chips), row(box, count, sheet.length > 0 && !found.scores && viewLink("Tick them yourself, blind", { view: "ticks" }, { class: "button aside" })), list,
+    about(`These answers changed from the original harness (before) to the evolved one (after). ${BASES[found.basis]}`),
+    filteredList("changes", changes, FILTERS, changeTexts, changeCard, ticking),
   ];
 }
 
@@ -64,7 +46,7 @@ async function changeView(run, place, { title, tools }) {
   const { changes } = await run.changes(), change = changes.find((item) => item.task_id === place.task);
   put(title, "Task ", h("bdi", {}, place.task));
   if (!change) return about("This report has no such changed answer.");
-  const others = matching(changes, place), at = others.indexOf(change);
+  const others = matching(changes, FILTERS, changeTexts, place), at = others.indexOf(change);
   const step = (text, name, other) => button(text, () => other && go({ ...place, task: other.task_id }), { "aria-label": name, "aria-disabled": !other });
   if (at >= 0) put(tools, step("‹", "Previous", others[at - 1]), h("span", { class: "muted small" }, `${at + 1} of ${whole(others.length)}`), step("›", "Next", others[at + 1]));
   const columns = (make) => Promise.all(Object.keys(SIDES).map(async (name) => h("div", { class: `side ${name}` }, await make(name, change[name]))));

@@ -31,6 +31,7 @@ const tag = (text, tone = "") => h("span", { class: `tag ${tone}` }, text);
 const row = (...children) => h("div", { class: "row" }, children);
 const block = (text) => h("pre", { tabindex: 0 }, text);
 const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+const clipped = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
 const searchable = (text) => text.normalize("NFKC").toLowerCase();
 const searchBox = (name, search) => h("input", { type: "search", dir: "auto", placeholder: name, "aria-label": name, oninput: (event) => search(event.target.value) });
 const terms = (pairs) => h("dl", {}, pairs.map(([term, value]) => [h("dt", {}, term), h("dd", {}, value)]));

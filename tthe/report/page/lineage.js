@@ -50,16 +50,21 @@ function lineageSection(run) {
 }
 
 function treeView(run, batch, name) {
-  const detail = h("div", { class: "panel" }), winners = new Set();
-  for (let at = findCandidate(batch, batch.verdict.winner); at; at = findCandidate(batch, at.parent)) winners.add(at.name);
-  const branches = Math.max(1, ...batch.candidates.map((candidate) => candidate.branch));
-  const rounds = Math.max(...batch.candidates.map((candidate) => candidate.round));
-  const place = ({ round, branch }) => [round * NODE.across, (round ? branch - 1 : (branches - 1) / 2) * NODE.down];
+  const detail = h("div", { class: "panel" }), winners = new Set([batch.verdict.winner]);
+  for (const { name, parents } of batch.candidates.toReversed()) if (winners.has(name)) parents.forEach((parent) => winners.add(parent));
+  // A candidate stands one column after its last parent, below the others of that column.
+  const spots = new Map(), heights = [];
+  for (const { name, parents } of batch.candidates) {
+    const column = Math.max(-1, ...parents.map((parent) => spots.get(parent)?.[0] ?? -1)) + 1;
+    spots.set(name, [column, (heights[column] = (heights[column] ?? 0) + 1) - 1]);
+  }
+  const branches = Math.max(...heights), rounds = heights.length - 1;
+  const place = ({ name }) => [spots.get(name)[0] * NODE.across, (spots.get(name)[1] + (branches - heights[spots.get(name)[0]]) / 2) * NODE.down];
   const size = { width: rounds * NODE.across + NODE.width, height: branches * NODE.down };
-  const edges = batch.candidates.filter((candidate) => candidate.parent).map((candidate) => {
-    const [[x1, y1], [x2, y2]] = [findCandidate(batch, candidate.parent), candidate].map(place);
+  const edges = batch.candidates.flatMap((candidate) => candidate.parents.map((parent) => [findCandidate(batch, parent), candidate])).map(([parent, candidate]) => {
+    const [[x1, y1], [x2, y2]] = [parent, candidate].map(place);
     const [start, bend, middle] = [x1 + NODE.width, (NODE.across - NODE.width) / 2, NODE.height / 2];
-    // An edge that skips a round passes below the proposal that came to nothing.
+    // An edge that skips a column passes below it.
     const below = y2 + (NODE.height + NODE.down) / 2;
     const curve = (x, from, to) => `C${x + bend} ${from} ${x + bend} ${to} ${x + 2 * bend} ${to}`;
     const path = x2 - x1 > NODE.across

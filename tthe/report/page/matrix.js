@@ -52,6 +52,8 @@ function rulingsView(run, batch) {
   return [
     h("h3", {}, "The judge's evidence"), h("p", {}, prose(verdict.reason), verdict.tied.length > 0 && ` Level at the top: ${verdict.tied.join(", ")}.`),
     verdict.transcript && row(recordLink(run.place(batch.batch), verdict.transcript, "The judge's conversation")),
+    verdict.comparisons.length > 0 && table("Challengers", ["Challenger", "#Tasks", "#Disputed", "#Lead", "#Noise", "#Price of cost and length", "Accepted"],
+      verdict.comparisons.map((item) => [item.name, item.tasks, item.disputed, ...[item.lead, item.noise, item.price].map((value) => value.toFixed(2)), item.accepted ? "yes" : "no"])),
     list(verdict.rulings),
     recheck && [
       h("h3", {}, `Recheck of ${recheck.challenger} on ${counted(recheck.task_ids.length, "earlier task")} `, tick(recheck.passed)),

@@ -18,13 +18,15 @@ function scoresSection(run) {
     [name, scores.seed?.tasks ?? 0, ...[...KINDS, "adjudicated"].map((kind) => bounded(scores[kind])), gained(gains.prequential)];
   return [
     about(run.method, " One run cannot show how much runs vary: ", prose("`tthe study` repeats it.")),
-    run.feedback > 0 && warning(`This run had a person's feedback on ${counted(run.feedback, "task")}, so its scores are not those of evolution without labels.`),
+    run.feedback > 0 && warning(`This run had a person's feedback on ${counted(run.feedback, "case")}, so its scores are not those of evolution without labels.`),
     h("div", { class: "figures" }, KINDS.map((kind) => h("div", { class: `figure ${kind}` }, h("div", { class: "name" }, kind), h("div", { class: "value" }, percent(overall.scores[kind]?.mean)), h("div", { class: "meaning" }, MEANINGS[kind])))),
     h("p", { class: "about small" }, "Bars are 90% intervals. Each batch has other tasks, so compare within a batch."), legend(KINDS),
     chart("Seed, prequential and transductive score of each batch. The table below has the figures.", (width) => drawScores(batches, width)),
     folded("The figures, with the adjudicated score and the paired gain", () =>
       table("Scores per batch", ["Batch", "#Tasks", "#Seed", "#Prequential", "#Transductive", "#Adjudicated", "#Prequential less seed"],
         [{ kind: "total", cells: cells("All", overall) }, ...batches.map((batch, i) => cells(i, batch))], "tall")),
+    run.parts?.seed && [h("h3", {}, "Scores per field"), table("Scores per field", ["Field", ...KINDS.map((kind) => `#${kind[0].toUpperCase()}${kind.slice(1)}`)],
+      Object.keys(run.parts.seed).map((name) => [name, ...KINDS.map((kind) => percent(run.parts[kind]?.[name]))]))],
     run.served_score != null && h("p", {}, prose(`The answers that \`tthe watch\` served scored ${percent(run.served_score)}.`)),
   ];
 }
