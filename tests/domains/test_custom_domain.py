@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.running import tthe
-from tests.support.scripted.agents import rule
+from tests.support.scripted.agents import shown_answers
 from tests.support.scripted.server import ScriptedServer, text_of, tool_call
 from tthe.domains import domain_class
 from tthe.domains.conformance import check
@@ -48,7 +48,9 @@ def respond(request):
         source = seed.replace("count only.", "count only, in digits.")
         return [tool_call("submit_harness", source=source, summary="Ask for digits.")]
     if "submit_ruling" in tools:
-        return rule(request, lambda shown: shown.split()[0] != "30")
+        beliefs = [float(shown.split()[0] != "30") for shown in shown_answers(request)]
+        twelve = {"answer": "28"} if "dozen" in text else {}
+        return [tool_call("submit_ruling", beliefs=beliefs, reason="I counted.", **twelve)]
     if "dozen" in text:
         return "bolt 12" if "in digits" in text else "bolt 10"
     return "hinge 2" if "two" in text else "hinge 9"

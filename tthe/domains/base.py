@@ -170,6 +170,10 @@ class Domain:
         """The smallest difference between the options, which are "Answer 1", "Answer 2", ..."""
         return ""
 
+    def rules_out(self, answer: str, outcome: Outcome, other: Outcome) -> bool:
+        """Whether `other` must be wrong if `answer`, which has `outcome`, is right."""
+        return self.one_right_outcome
+
     def probes(self, task: Task, answers: Sequence[str]) -> Sequence[Function]:
         """Tools with which agents look at the task's environment. Their results are recorded.
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
+from tthe.util.tools import ToolError
 from tthe.util.values import Json
 
 FAILED = "failed"
@@ -34,6 +35,13 @@ class Signal(BaseModel):
     passed: bool | None
     """None: it cannot be checked for this answer, which is not a failure."""
     detail: str = ""
+
+
+def numbered(answers: Sequence[str], number: int) -> str:
+    """One of the answers that a probe's caller was shown, counted from 1."""
+    if not 1 <= number <= len(answers):
+        raise ToolError(f"There is no answer {number}: {len(answers)} were shown.")
+    return answers[number - 1]
 
 
 @dataclass(frozen=True)

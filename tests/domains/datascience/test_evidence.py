@@ -105,6 +105,9 @@ def test_outcomes_group_equal_results(load):
     assert len(set().union(*keys) - {FAILED}) == len(groups)
     options = [loaded.option(code) for code in ("1 / 0", "result = df", "result = df[:1]")]
     assert "--- Answer 2\n+++ Answer 3" in loaded.domain.difference(loaded.task, options)
+    frame, part = (option.outcome for option in options[1:])
+    assert loaded.domain.rules_out("", frame, part)
+    assert not loaded.domain.rules_out("", frame, loaded.option("result = len").outcome)
     probed = loaded.call("after_answer", 1, "print(len(result))", answers=["result = df[:1]"])
     assert probed["output"] == "1\n"
 

@@ -59,6 +59,7 @@ def test_programs_that_pass_the_public_tests_are_told_apart(load):
 
     assert failed == FAILED
     assert right == also_right != wrong != FAILED
+    assert loaded.domain.rules_out(RIGHT, options[1].outcome, options[2].outcome)
     assert compared(loaded, RIGHT, ALSO_RIGHT)[1] == [prompt]
     shown = loaded.domain.difference(loaded.task, options[:3])
     assert re.search(r"Input:\n1\n(-\d+)\nAnswer 2 gives: \1\nAnswer 3 gives: 0\n", shown)
@@ -81,8 +82,11 @@ def test_generated_inputs_find_a_slow_program_and_a_crash(load):
 
 @pytest.mark.parametrize("written", ["1 / 0", "print('nonsense', input())", "print('1\\n5')"])
 def test_a_useless_generator_makes_no_two_programs_the_same(load, written):
-    options, _ = compared(load(LARGEST), RIGHT, NEVER_NEGATIVE, written=written)
-    assert options[0].outcome.key != options[1].outcome.key
+    loaded = load(LARGEST)
+    (one, other), _ = compared(loaded, RIGHT, ALSO_RIGHT, written=written)
+
+    assert one.outcome.key != other.outcome.key
+    assert not loaded.domain.rules_out(RIGHT, one.outcome, other.outcome)
 
 
 def test_no_generator_is_asked_for_without_need(load):

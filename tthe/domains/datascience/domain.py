@@ -71,10 +71,9 @@ class DataScienceDomain(Domain):
 
     def outcome(self, task: Task, answer: str) -> Outcome:
         check = self.runner.check(task, snippet(answer)).model_copy(update={"output": ""})
-        keys = [value.key for value in check.values.values()]
         if check.status == runner.FAILED:
             key = FAILED
-        elif keys and all(keys):
+        elif keys := check.keys:
             # A snippet that brings its own data does the same on the example, but not in a test.
             key = digest(keys, signals.supplied_variables(Example.of(task), snippet(answer)).passed)
         else:
@@ -101,6 +100,10 @@ class DataScienceDomain(Domain):
         packages = environment(task, self.experiment.environment).packages
         names = dict.fromkeys(package.partition(";")[0] for package in packages)
         return render("domains/datascience/prompts/background.md", packages=names)
+
+    def rules_out(self, answer: str, outcome: Outcome, other: Outcome) -> bool:
+        """Where outputs cannot be compared, two outcomes are only two spellings."""
+        return all(item.data and Check.model_validate(item.data).keys for item in (outcome, other))
 
     def difference(self, task: Task, options: Sequence[Option]) -> str:
         results = [

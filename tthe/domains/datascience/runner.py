@@ -83,6 +83,12 @@ class Check(BaseModel):
     values: dict[str, Value] = {}
     output: str = ""
 
+    @property
+    def keys(self) -> list[str | None]:
+        """Empty unless every output can be compared."""
+        keys = [value.key for value in self.values.values()]
+        return keys if all(keys) else []
+
 
 class Runner:
     def __init__(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tthe.domains.datascience.examples import snippet
 from tthe.domains.datascience.runner import Check, Job, Runner
+from tthe.domains.evidence import numbered
 from tthe.tasks.types import Task
-from tthe.util.tools import ToolError
 from tthe.util.values import Json
 
 
@@ -38,9 +38,9 @@ class SnippetTools:
 
         The result is as for `selfcheck`.
         """
-        if not 1 <= answer <= len(self.answers):
-            raise ToolError(f"after_answer: there are {len(self.answers)} answers here")
-        return _as_value(self.runner.check(self.task, snippet(self.answers[answer - 1]), code))
+        return _as_value(
+            self.runner.check(self.task, snippet(numbered(self.answers, answer)), code)
+        )
 
 
 def _as_value(check: Check) -> Json:

@@ -100,5 +100,9 @@ class ProgrammingDomain(Domain):
             packages=self.experiment.environment.packages,
         )
 
+    def rules_out(self, answer: str, outcome: Outcome, other: Outcome) -> bool:
+        """Without generated inputs, two outcomes are only two spellings."""
+        return bool((other.data or {}).get("inputs"))
+
     def difference(self, task: Task, options: Sequence[Option]) -> str:
         return difference([option.outcome for option in options])

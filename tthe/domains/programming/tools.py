@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tthe.domains.evidence import numbered
 from tthe.domains.executions import for_prompt
 from tthe.domains.programming.behaviour import until_timeout
 from tthe.domains.programming.generator import generate
@@ -38,9 +39,7 @@ class ProgramTools:
 
     def run_answer(self, answer: int, stdin: str) -> Json:
         """Run one of the answers that you were shown, counted from 1, as `run` would."""
-        if not 1 <= answer <= len(self.answers):
-            raise ToolError(f"run_answer: there are {len(self.answers)} answers here")
-        return self.run(self.answers[answer - 1], stdin)
+        return self.run(numbered(self.answers, answer), stdin)
 
     def public_tests(self, code: str) -> Json:
         """Run a solution on the task's public tests.

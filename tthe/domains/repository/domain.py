@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tthe.domains.base import Domain, Function, Toolbox
-from tthe.domains.evidence import Outcome, Signal
+from tthe.domains.evidence import Outcome, Signal, numbered
 from tthe.domains.places import withheld
 from tthe.domains.repository.answers import Answer, without_comments
 from tthe.domains.repository.checkout import SHOWN_CHARACTERS, Result
@@ -21,7 +21,6 @@ from tthe.sandboxes.base import Sandbox
 from tthe.tasks.types import Record, Task
 from tthe.util.concurrency import gather
 from tthe.util.templates import render
-from tthe.util.tools import ToolError
 from tthe.util.values import Json, head_and_tail
 
 if TYPE_CHECKING:
@@ -104,20 +103,18 @@ class RepositoryDomain(Domain):
         return render(f"{PROMPTS}/background.md", test_command=command)
 
     def probes(self, task: Task, answers: Sequence[str]) -> Sequence[Function]:
-        def numbered(number: int) -> Answer:
-            if not 0 <= number <= len(answers):
-                raise ToolError(f"there is no answer {number}: use 0 to {len(answers)}")
-            return Answer.parse(answers[number - 1] if number else "")
+        def shown(number: int) -> Answer:
+            return Answer.parse(numbered(answers, number) if number else "")
 
         def run_command(command: str, answer: int = 0) -> Result:
             """Run a bash command in a fresh copy of the repository, with an answer's patch
             applied. Answer 0 is the unpatched code. Nothing is kept between calls."""
-            return self._trials(task).run(command, numbered(answer).patch)
+            return self._trials(task).run(command, shown(answer).patch)
 
         def run_reproduction(written_by: int, on_answer: int) -> Json:
             """Run the reproduction that came with one answer on another's patch (0: unpatched).
             Exit code 0 says that its author would call the issue fixed. The author may be wrong."""
-            author, patch = numbered(written_by), numbered(on_answer).patch
+            author, patch = shown(written_by), shown(on_answer).patch
             if not author.reproduction:
                 return {"error": f"Answer {written_by} came with no reproduction."}
             return vars(self._trials(task).reproduce(author, patch))

@@ -42,7 +42,7 @@ class Answer:
     actions: tuple[Action, ...] = ()
 
     def __str__(self) -> str:
-        return as_text(asdict(self))
+        return as_json(asdict(self))
 
 
 _ANSWER = TypeAdapter(Answer)
@@ -56,5 +56,5 @@ def parsed(answer: str) -> Answer | None:
         return None
 
 
-def as_text(value: Json) -> str:
+def as_json(value: Json) -> str:
     return well_formed(json.dumps(value, ensure_ascii=False))

@@ -9,8 +9,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from tthe.domains.base import Domain, Function, Toolbox
-from tthe.domains.evidence import FAILED, Option, Outcome, Signal
-from tthe.domains.tools.answer import Action, Answer, as_text, parsed
+from tthe.domains.evidence import FAILED, Option, Outcome, Signal, numbered
+from tthe.domains.tools.answer import Action, Answer, as_json, parsed
 from tthe.domains.tools.claw.checkout import Checkout
 from tthe.domains.tools.claw.suite import ClawSuite
 from tthe.domains.tools.office.suite import COLUMNS, OfficeSuite
@@ -84,7 +84,7 @@ class ToolsDomain(Domain):
         found = parsed(answer)
         if found is None:
             return "Not an answer: it has no message and log of actions."
-        return render("domains/tools/answer.md", answer=found, as_text=as_text)
+        return render("domains/tools/answer.md", answer=found, as_json=as_json)
 
     def outcome(self, task: Task, answer: str) -> Outcome:
         """Equal changes and an equal message, however they were looked up or ordered."""
@@ -106,7 +106,7 @@ class ToolsDomain(Domain):
         return render("domains/tools/describe.md", answer=answer)
 
     def background(self, task: Task) -> str:
-        return render("domains/tools/background.md", fields=task.fields, as_text=as_text)
+        return render("domains/tools/background.md", fields=task.fields, as_json=as_json)
 
     def difference(self, task: Task, options: Sequence[Option]) -> str:
         made = [option.outcome.data or [] for option in options]
@@ -132,9 +132,7 @@ class ToolsDomain(Domain):
 
             With after_answer, that answer's actions are carried out first. Nothing is kept.
             """
-            if after_answer is not None and not 1 <= after_answer <= len(answers):
-                raise ToolError(f"There is no answer {after_answer}: {len(answers)} were shown.")
-            earlier = parsed(answers[after_answer - 1]) if after_answer else None
+            earlier = None if after_answer is None else parsed(numbered(answers, after_answer))
             with self.suite.start(task) as services:
                 replay(services, earlier.actions if earlier else ())
                 log = _Log(services)
@@ -153,7 +151,7 @@ class _Log:
 
     def call_tool(self, name: str, arguments: dict[str, Any] | None = None) -> Json:
         """Call one of `task.fields["tools"]`. Returns `ok`, `status` and `result`."""
-        if len(as_text([name, arguments])) > ARGUMENT_CHARACTERS:
+        if len(as_json([name, arguments])) > ARGUMENT_CHARACTERS:
             raise ToolError(f"A call has at most {ARGUMENT_CHARACTERS} characters of JSON.")
         # The call is made as it will be read back, so that a replay does the very same.
         recorded = parsed(str(Answer("", (Action(name, arguments or {}),))))

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from referencing import Registry
 
 from tthe.domains.evidence import Signal
-from tthe.domains.tools.answer import Action, Answer, as_text
+from tthe.domains.tools.answer import Action, Answer, as_json
 from tthe.tasks.types import Task
 from tthe.util.values import Json, head_and_tail
 
@@ -58,7 +58,7 @@ def _signal(name: str, heading: str, findings: Iterator[str]) -> Signal:
 
 def _tool_errors(actions: Sequence[Action]) -> Signal:
     unrecovered = (
-        f"{action.tool} -> {action.status} {as_text(action.result)}"
+        f"{action.tool} -> {action.status} {as_json(action.result)}"
         for index, action in enumerate(actions)
         if not action.ok and not any(a.ok and a.tool == action.tool for a in actions[index:])
     )

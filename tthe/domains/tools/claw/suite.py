@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from tthe.domains.tools.answer import Action, as_text
+from tthe.domains.tools.answer import Action, as_json
 from tthe.domains.tools.claw.checkout import Checkout
 from tthe.domains.tools.claw.container import PACKAGES, Connection, connect
 from tthe.errors import BadInput
@@ -75,7 +75,7 @@ class ClawSuite:
 
     def effects(self, task: Task, actions: Sequence[Action]) -> list[str]:
         done = (action for action in actions if action.ok and action.writes)
-        return sorted(f"{a.tool} {as_text(dict(sorted(a.arguments.items())))}" for a in done)
+        return sorted(f"{a.tool} {as_json(dict(sorted(a.arguments.items())))}" for a in done)
 
     def _files(self, task: Task) -> dict[str, str]:
         """All that a solve's container holds: the mocks' code and their fixtures."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from tthe.domains.tools.answer import as_text
+from tthe.domains.tools.answer import as_json
 from tthe.domains.tools.office.state import Item
 from tthe.util.tools import ToolError
 from tthe.util.values import Json
@@ -38,7 +38,7 @@ def edit(item: T, **values: object) -> T:
 
 def matching(items: Iterable[T], query: str) -> list[T]:
     def text(item: T) -> str:
-        return as_text(list(item.model_dump(mode="json").values())).casefold()
+        return as_json(list(item.model_dump(mode="json").values())).casefold()
 
     words = query.casefold().split()
     return [item for item in items if all(map(text(item).__contains__, words))]

@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from tthe.domains.base import Domain
 from tthe.domains.loading import chosen_records
-from tthe.domains.tools.answer import Action, as_text
+from tthe.domains.tools.answer import Action, as_json
 from tthe.domains.tools.office.services import TOOLS, Office, specification
 from tthe.domains.tools.office.state import Change, State, changes
 from tthe.domains.tools.services import replay
@@ -133,7 +133,7 @@ def _effect(change: Change) -> str:
     item = {k: sorted(v) if isinstance(v, list) else v for k, v in change.item.items()}
     name = item.pop("id")
     if change.kind == "added":
-        return f"{change.service}: added {as_text({k: v for k, v in item.items() if v})}"
+        return f"{change.service}: added {as_json({k: v for k, v in item.items() if v})}"
     if change.kind == "edited":
-        return f"{change.service}: edited {name} {as_text({k: item[k] for k in change.fields})}"
+        return f"{change.service}: edited {name} {as_json({k: item[k] for k in change.fields})}"
     return f"{change.service}: removed {name}"
