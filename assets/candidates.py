@@ -2,30 +2,25 @@
 
 import dagster as dg
 
-from tthe.assets.metadata import as_table, counted, fenced, tokens
-from tthe.assets.observation import proxy_signals
-from tthe.assets.stage import Checks, Metadata, stage
+from tthe.assets import measurements
+from tthe.assets.checks import Checks
+from tthe.assets.metadata import as_table, fenced, tally, tokens
+from tthe.assets.review import cases
+from tthe.assets.stage import Metadata, stage
 from tthe.evolution import steps
-from tthe.expectations.gates import CANDIDATE_GATES, candidate_facts
 from tthe.runs.diffs import harness_diff
-from tthe.runs.tables import CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES, CASES
+from tthe.runs.tables import CANDIDATE_CASES, CANDIDATE_SIGNALS, CANDIDATE_TRACES, CANDIDATES
 from tthe.store.store import Partition
 
 COLUMNS = {"name", "stance", "parents", "state", "reason"}
-
-
-@stage(steps.review, CASES, "evolution", [proxy_signals])
-def cases(partition: Partition) -> Metadata:
-    """The judge's ruling on each task's answer."""
-    return {"failing": sum(c.waiting for c in partition.read(CASES)), **tokens(partition, CASES)}
 
 
 @stage(
     steps.propose,
     CANDIDATES,
     "evolution",
-    [cases],
-    Checks(CANDIDATE_GATES, candidate_facts),
+    after=[cases],
+    checks=[Checks("search", measurements.candidates)],
 )
 def candidate_harnesses(partition: Partition) -> Metadata:
     """Each branch's proposal in each round, with its card, its gates and its traces."""
@@ -38,8 +33,14 @@ def candidate_harnesses(partition: Partition) -> Metadata:
         if row.parent and row.harness
     ]
     return {
-        "proposals": counted(row.state for row in rows[1:]),
+        "proposals": tally(row.state for row in rows[1:]),
         "candidates": as_table(row.model_dump(include=COLUMNS) for row in rows[1:]),
+        "gates": as_table(
+            {"candidate": row.name, "gate": gate.name, "found": gate.detail}
+            for row in rows
+            for gate in row.gates
+            if not gate.passed
+        ),
         "cards and diffs": dg.MetadataValue.md("\n\n".join(edits)),
-        **tokens(partition, CANDIDATES, CANDIDATE_TRACES, CANDIDATE_SIGNALS),
+        **tokens(partition, CANDIDATES, CANDIDATE_TRACES, CANDIDATE_SIGNALS, CANDIDATE_CASES),
     }

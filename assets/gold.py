@@ -1,12 +1,13 @@
 """The assets that read gold. Nothing but a study's scores lies downstream of them."""
 
+from tthe.assets import label_audits
+from tthe.assets.checks import Checks
+from tthe.assets.metadata import mean_of
 from tthe.assets.observation import seed_traces
 from tthe.assets.selection import committed_harness
-from tthe.assets.stage import Checks, Metadata, stage
-from tthe.expectations.label_audits import LABEL_AUDITS, label_facts
+from tthe.assets.stage import Metadata, stage
 from tthe.scoring.score import score, take_labels
-from tthe.scoring.summary import headline_scores
-from tthe.scoring.tables import LABELS, SCORES
+from tthe.scoring.tables import HEADLINE, LABELS, SCORES
 from tthe.store.store import Partition
 
 
@@ -20,9 +21,14 @@ def gold_labels(partition: Partition) -> Metadata:
     score,
     SCORES,
     "measurement",
-    [committed_harness, seed_traces, gold_labels],
-    Checks(LABEL_AUDITS, label_facts),
+    after=[committed_harness, seed_traces, gold_labels],
+    checks=[
+        Checks("labels", label_audits.labelled_tasks),
+        Checks("orphans", label_audits.orphans),
+        Checks("scores", label_audits.scored_harnesses),
+    ],
 )
 def gold_scores(partition: Partition) -> Metadata:
     """The seed, prequential and transductive scores of the answers already recorded."""
-    return headline_scores(partition.read(SCORES))
+    rows = partition.read(SCORES)
+    return {kind: mean_of(row.gold_score for row in rows if row.kind == kind) for kind in HEADLINE}

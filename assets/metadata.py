@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import Any
 
 import dagster as dg
 
+from tthe.assets.partitions import asset_url
 from tthe.runs.spending import tokens_by_role, usage_in
 from tthe.store.store import Partition
 from tthe.store.tables import Table
+from tthe.util.formatting import percent
 from tthe.util.values import head_and_tail
 
 CELL_CHARACTERS = 600
@@ -22,6 +25,8 @@ def as_table(rows: Iterable[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
     if isinstance(value, float):
         return f"{value:.2f}"
     return "" if value is None else head_and_tail(str(value), CELL_CHARACTERS)
@@ -37,7 +42,18 @@ def as_block(text: str, language: str = "") -> dg.MetadataValue[Any]:
     return dg.MetadataValue.md(fenced(text, language))
 
 
-def counted(values: Iterable[str]) -> str:
+def link_to(asset: str, partition: Partition, batch: int | None = None) -> dg.MetadataValue[Any]:
+    """In the same experiment, which a click in Dagster's own graph would not keep."""
+    url = asset_url(asset, partition.experiment, partition.batch if batch is None else batch)
+    return dg.MetadataValue.url(url)
+
+
+def mean_of(scores: Iterable[float | None]) -> str:
+    known = [score for score in scores if score is not None]
+    return f"{percent(fmean(known))} of {len(known)}" if known else "no labels"
+
+
+def tally(values: Iterable[str]) -> str:
     return ", ".join(f"{count} {value}" for value, count in Counter(values).most_common())
 
 

@@ -1,4 +1,4 @@
-"""Every asset is partitioned by experiment and batch."""
+"""Every asset has a partition for each batch of each experiment, and for no other."""
 
 from urllib.parse import quote
 
@@ -6,29 +6,28 @@ import dagster as dg
 
 from tthe.store.store import batch_key
 
-EXPERIMENTS = dg.DynamicPartitionsDefinition(name="experiment")
-BATCHES = dg.DynamicPartitionsDefinition(name="batch")
-PARTITIONS = dg.MultiPartitionsDefinition({"experiment": EXPERIMENTS, "batch": BATCHES})
+NAME = "batches"
+PARTITIONS = dg.DynamicPartitionsDefinition(name=NAME)
 
 
-def partition_key(experiment: str, batch: int) -> dg.MultiPartitionKey:
-    return dg.MultiPartitionKey({"experiment": experiment, "batch": batch_key(batch)})
+def partition_key(experiment: str, batch: int) -> str:
+    return f"{experiment}/{batch_key(batch)}"
 
 
 def parse_key(key: str) -> tuple[str, int]:
-    """Some launchers hand the key over as plain text, its dimensions in alphabetical order."""
-    batch, _, experiment = key.partition("|")
+    experiment, _, batch = key.rpartition("/")
     return experiment, int(batch)
 
 
 def add_partitions(instance: dg.DagsterInstance, experiment: str, batches: int) -> None:
-    instance.add_dynamic_partitions("experiment", [experiment])
-    known = set(instance.get_dynamic_partitions("batch"))
-    new = [key for key in map(batch_key, range(batches)) if key not in known]
-    # SQLite takes a bounded number of values in one statement.
-    for start in range(0, len(new), 500):
-        instance.add_dynamic_partitions("batch", new[start : start + 500])
+    """Batches are only ever appended, so the last one's key tells whether any are missing."""
+    if batches and not instance.has_dynamic_partition(NAME, partition_key(experiment, batches - 1)):
+        keys = [partition_key(experiment, batch) for batch in range(batches)]
+        # SQLite takes a bounded number of values in one statement.
+        for start in range(0, batches, 500):
+            instance.add_dynamic_partitions(NAME, keys[start : start + 500])
 
 
 def asset_url(asset: str, experiment: str, batch: int) -> str:
-    return f"/assets/{asset}?view=partitions&partition={quote(partition_key(experiment, batch))}"
+    key = quote(partition_key(experiment, batch), safe="")
+    return f"/assets/{asset}?view=partitions&partition={key}"

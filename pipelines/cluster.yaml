@@ -9,11 +9,10 @@ run_launcher:
   class: ClusterLauncher
 
 # The workers' slots are the limit.
-concurrency:
-  runs:
+run_coordinator:
+  config:
     max_concurrent_runs: -1
 
 run_monitoring:
   # A run may wait for a slot for any time.
   start_timeout_seconds: 0
-  poll_interval_seconds: 15

@@ -1,27 +1,30 @@
 # The history lies under $TTHE_HOME, whichever command opens it.
 storage:
   custom:
-    module: tthe.pipelines.instance
+    module: tthe.pipelines.private
     class: HomeStorage
 
-# A backfill runs each experiment's batches in order, and experiments side by side.
-concurrency:
-  runs:
+# Each experiment's batches run in order, and experiments side by side.
+run_coordinator:
+  module: tthe.pipelines.queue
+  class: BatchQueue
+  config:
     max_concurrent_runs: 4
+    dequeue_interval_seconds: 1
     tag_concurrency_limits:
-      - key: dagster/partition/experiment
+      - key: tthe/experiment
         value:
           applyLimitPerUniqueValue: true
         limit: 1
 
-run_queue:
-  dequeue_interval_seconds: 1
-
-# Without this, a run that was killed would hold its experiment's place in the queue.
+# It ends the runs that never start, and has a worker ignore one that another already has.
 run_monitoring:
   enabled: true
 
-# Steps report through the event log, and print nothing.
+python_logs:
+  python_log_level: INFO
+
+# Steps report through the event log, and print nothing. Dagster's manual gives this module.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager

@@ -1,95 +1,57 @@
-"""The code location: all assets, the jobs over them, and the session that a run works in."""
+"""The code location: all assets, the jobs over them, and the sensors."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import dagster as dg
 
-from tthe.assets import candidates, controls, gold, intake, observation, selection
-from tthe.assets.partitions import parse_key
-from tthe.errors import TtheError
-from tthe.evolution.ahead import start_evolving
-from tthe.expectations.validator import VALIDATOR
-from tthe.home import Home
-from tthe.pipelines.endings import record_failures
-from tthe.pipelines.sensors import sensors
-from tthe.pipelines.sessions import open_registered
-from tthe.pipelines.staleness import mark_stale_batches
-from tthe.runs.history import links
-from tthe.runs.registration import stream_of
-from tthe.runs.session import Session
-from tthe.util.interpreter import favour_waiting_threads
+from tthe.assets import candidates, controls, gold, intake, observation, review, selection
+from tthe.assets.stage import Stage
+from tthe.pipelines import sensors
+from tthe.pipelines.launched import work
 
-LOOP = [
+EVOLUTION = [
     intake.batch_tasks,
     intake.incoming_harness,
     observation.traces,
     observation.proxy_signals,
-    candidates.cases,
+    review.cases,
     candidates.candidate_harnesses,
     selection.judge_verdicts,
     selection.committed_harness,
 ]
-ASSETS = [*LOOP, observation.seed_traces, gold.gold_labels, gold.gold_scores]
+SCORING = [gold.gold_labels, gold.gold_scores]
+MEASUREMENT = [observation.seed_traces, *SCORING]
+STUDY = [
+    controls.control_answers,
+    controls.frozen_answers,
+    controls.arm_scores,
+    controls.study_verdict,
+]
+STAGES = EVOLUTION + MEASUREMENT + STUDY
 
-STUDY_ASSETS = [controls.control_answers, controls.frozen_answers, controls.arm_scores]
+JOBS: dict[str, tuple[Sequence[Stage], str]] = {
+    "evolve": (EVOLUTION + MEASUREMENT, "One batch, from its tasks to its scores."),
+    "study": (STAGES, "One batch of a study's run: evolution, its controls, and the verdict."),
+    "finish": (MEASUREMENT + STUDY, "All that follows a batch's commit."),
+    "score": (SCORING, "Score a committed batch again, after its labels have changed."),
+}
 
-EVOLVE = dg.define_asset_job(
-    "evolve", ASSETS, description="One batch, from its tasks to its scores."
-)
-STUDY = dg.define_asset_job(
-    "study", description="One batch of a study's run: evolution, then its controls."
-)
-SCORE = dg.define_asset_job(
-    "score",
-    [gold.gold_labels, gold.gold_scores],
-    description="Score a committed batch again, after its labels have changed.",
-)
-
-
-@dg.resource(
-    description="The registered experiment that the run's partition names.",
-    required_resource_keys={"failures"},
-)
-def registered_session(context: dg.InitResourceContext) -> Iterator[Session]:
-    assert context.run and context.log and context.instance
-    favour_waiting_threads()
-    name, batch = parse_key(context.run.tags["dagster/partition"])
-    failed: dict[str, Exception] = context.resources.failures
-    try:
-        with open_registered(name, Home.from_environment(), context.log.info) as session:
-            _get_ahead(context.instance, context.run, session, batch)
-            yield session
-            mark_stale_batches(context.instance, list(links(session.store, name)))
-    except Exception as error:
-        failed["session"] = error
-        if isinstance(error, TtheError):
-            raise dg.Failure(str(error), allow_retries=False) from error
-        raise
-    finally:
-        record_failures(context.instance, context.run, failed)
-
-
-def _get_ahead(
-    instance: dg.DagsterInstance, run: dg.DagsterRun, session: Session, batch: int
-) -> None:
-    """A run of the whole loop starts its steps at once, as the command line does."""
-    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id or "")
-    loop = {asset.op.name for asset in LOOP}
-    if loop <= set(plan.step_keys_to_execute) and batch < len(stream_of(session)):
-        start_evolving(session, [batch])
-        VALIDATOR.start()
-
-
-@dg.resource(description="The error of each step that failed, by asset.")
-def failures() -> dict[str, Exception]:
-    return {}
-
+# Each asset runs its checks and stops on them whether or not they are selected. Were they planned
+# too, Dagster would show all later ones as failed whenever a run stops early.
+jobs = [
+    dg.define_asset_job(
+        name,
+        dg.AssetSelection.assets(*(stage.key for stage in stages)).without_checks(),
+        description=description,
+    )
+    for name, (stages, description) in JOBS.items()
+]
 
 defs = dg.Definitions(
-    assets=ASSETS + STUDY_ASSETS,
-    jobs=[EVOLVE, STUDY, SCORE],
-    sensors=sensors(EVOLVE, SCORE),
-    resources={"session": registered_session, "failures": failures},
+    assets=[stage.asset for stage in STAGES],
+    jobs=jobs,
+    sensors=sensors.over(jobs),
+    resources={"work": work},
     # A step mostly waits, and a process for each would cost more than the step itself.
     executor=dg.in_process_executor,
 )

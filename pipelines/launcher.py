@@ -10,7 +10,6 @@ from typing import Any
 
 import dagster as dg
 import redis
-from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, WorkerStatus
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_postgres import DagsterPostgresStorage
@@ -19,10 +18,8 @@ from kombu.exceptions import OperationalError
 from tthe.errors import BadInput, Outage
 from tthe.home import REDIS, Home
 from tthe.pipelines.instance import require_cluster
-from tthe.store.locks import Coordination, open_coordination
 
 QUEUE = "dagster"
-LOST = "The worker that had this run is gone."
 CELERY = {
     # A worker takes a run only when it has a free slot, and so keeps none from the others.
     "task_acks_late": True,
@@ -35,11 +32,6 @@ CELERY = {
     "broker_connection_retry_on_startup": True,
     "broker_connection_max_retries": None,
 }
-
-
-def run_lock(run_id: str) -> str:
-    """What a worker holds for as long as it has the run."""
-    return f"Run {run_id}"
 
 
 class ClusterStorage(DagsterPostgresStorage):
@@ -59,11 +51,12 @@ class ClusterStorage(DagsterPostgresStorage):
 
 
 class ClusterLauncher(CeleryRunLauncher):
-    """Celery says that a killed worker's task is running for ever, so this asks the run's lock."""
+    """Celery says that a killed worker's task runs for ever, so the `lost_runs` sensor tells."""
+
+    supports_check_run_worker_health = False
 
     def __init__(self, inst_data: Any = None) -> None:
-        self._home = Home.from_environment()
-        broker = require_cluster(self._home).redis
+        broker = require_cluster(Home.from_environment()).redis
         super().__init__(QUEUE, broker, config_source=CELERY, inst_data=inst_data)
 
     @classmethod
@@ -93,11 +86,7 @@ class ClusterLauncher(CeleryRunLauncher):
     def is_among(run: dg.DagsterRun, queued: bytes) -> bool:
         return run.tags.get(DAGSTER_CELERY_TASK_ID_TAG, "unsent").encode() in queued
 
-    def has_worker(self, run: dg.DagsterRun) -> bool:
-        self._locks: Coordination = open_coordination(self._home)
-        return self._locks.is_alive(run_lock(run.run_id))
-
-    def launch_run(self, context: LaunchRunContext) -> None:
+    def launch_run(self, context: Any) -> None:
         with _broker():
             super().launch_run(context)
 
@@ -106,17 +95,11 @@ class ClusterLauncher(CeleryRunLauncher):
         if run is None or run.is_finished:
             return False
         self._instance.report_run_canceling(run)
-        if self.has_worker(run):
+        if run.status == dg.DagsterRunStatus.STARTED and DAGSTER_CELERY_TASK_ID_TAG in run.tags:
             with _broker():
                 super().terminate(run_id)
         self._instance.report_run_canceled(run)
         return True
-
-    def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
-        # `tthe run` works in its own process, and goes through no queue.
-        if DAGSTER_CELERY_TASK_ID_TAG not in run.tags or self.has_worker(run):
-            return CheckRunHealthResult(WorkerStatus.RUNNING)
-        return CheckRunHealthResult(WorkerStatus.FAILED, LOST)
 
     def get_run_worker_debug_info(
         self, run: dg.DagsterRun, include_container_logs: bool | None = True

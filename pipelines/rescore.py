@@ -1,12 +1,11 @@
 """Scoring an experiment's committed batches against today's labels, and nothing else."""
 
+from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
-from tthe.runs.history import current_links
+from tthe.pipelines.pending import pending
 from tthe.runs.registration import read_registration, refuse_changed_settings, stream_of
-from tthe.runs.session import Notify, Session, exclusive, open_session
-from tthe.runs.tables import SEED_TRACES
+from tthe.runs.session import Notify, exclusive, open_session
 from tthe.scoring.labels import read_labels
-from tthe.scoring.score import is_scored
 from tthe.scoring.summary import Summary, summarize
 
 
@@ -19,23 +18,14 @@ def rescore(experiment: Experiment, notify: Notify) -> tuple[list[int], Summary]
         strays = [key for key, it in read_labels(session).items() if known.get(key) != it.task.hash]
         if strays:
             notify(f"{len(strays)} labels match no task that was run: {', '.join(strays[:5])}.")
-        committed = range(len(current_links(session.store, name)))
-        whole = [batch for batch in committed if session.partition(batch).file(SEED_TRACES)]
-        if len(whole) < len(committed):
+        to_do = [item for item in pending(session) if not item.evolves]
+        unscored = [item for item in to_do if item.job == "score"]
+        if len(unscored) < len(to_do):
             notify("The seed harness has yet to answer some batches. `tthe run` scores those.")
-        batches = [batch for batch in whole if not is_scored(session, batch)]
-        if batches:
-            _materialize(session, batches)
-        return batches, summarize(session.store, name)
+        if unscored:
+            ENGINE.start()
+            from tthe.pipelines.materialize import materialize
 
-
-def _materialize(session: Session, batches: list[int]) -> None:
-    from tthe.pipelines.definitions import SCORE
-    from tthe.pipelines.instance import open_instance
-    from tthe.pipelines.materialize import open_partitions, run_job
-
-    with open_instance(session.home) as instance:
-        open_partitions(instance, session)
-        for batch in batches:
-            for error in run_job(instance, session, SCORE.name, batch):
-                raise error
+            for fault in materialize(session, unscored):
+                raise fault
+        return [item.batch for item in unscored], summarize(session.store, name)

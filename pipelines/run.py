@@ -1,18 +1,33 @@
 """Running or resuming an experiment's whole stream."""
 
+from collections.abc import Callable
+
 from tthe.domains.loading import describe_columns, load_tasks
-from tthe.evolution.ahead import await_first_traces, get_ahead
-from tthe.expectations.validator import VALIDATOR
+from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
 from tthe.home import Home
+from tthe.pipelines.pending import check_models, pending, warm
 from tthe.runs.arrivals import read_arrivals
 from tthe.runs.folders import has_task_rows
-from tthe.runs.registration import register
-from tthe.runs.session import Notify, exclusive, open_session, silent
+from tthe.runs.registration import register, stream_of
+from tthe.runs.session import Notify, Session, exclusive, open_session, silent
+from tthe.runs.stops import noting_stop
 from tthe.scoring.summary import Summary, summarize
+from tthe.tasks.types import Task
+
+BeforeSpending = Callable[[Session, list[Task]], None]
+"""Gets the tasks of the batches that have yet to evolve."""
+OnBatch = Callable[[int, int], None]
+"""Gets how many batches are done, and how many there are."""
 
 
-def run(experiment: Experiment, home: Home | None = None, notify: Notify = silent) -> Summary:
+def run(
+    experiment: Experiment,
+    home: Home | None = None,
+    notify: Notify = silent,
+    before_spending: BeforeSpending | None = None,
+    on_batch: OnBatch | None = None,
+) -> Summary:
     name = experiment.name
     with open_session(experiment, home, notify) as session, exclusive(session.home, name):
         inbox_only = read_arrivals(session.store, name) and not has_task_rows(session.domain)
@@ -22,12 +37,32 @@ def run(experiment: Experiment, home: Home | None = None, notify: Notify = silen
         stream = register(session, tasks)
         columns = "" if inbox_only else describe_columns(session.domain)
         notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
-        committed = get_ahead(session)
-        await_first_traces(session, committed)
-        if committed < len(stream):
-            VALIDATOR.start()
-        # Imported late, while the first proposers are awaited.
+        for fault in run_pending(session, before_spending, on_batch):
+            raise fault
+        return summarize(session.store, name)
+
+
+def run_pending(
+    session: Session, before_spending: BeforeSpending | None = None, on_batch: OnBatch | None = None
+) -> list[Exception]:
+    """Returns the faults in scoring. The caller holds the experiment's lock."""
+    to_do, stream = list(pending(session)), stream_of(session)
+
+    def report(done: int) -> None:
+        if on_batch:
+            on_batch(len(stream) - len(to_do) + done, len(stream))
+
+    report(0)
+    if not to_do:
+        return []
+    ENGINE.start()
+    with noting_stop(session.store, session.experiment.name):
+        if evolving := [item.batch for item in to_do if item.evolves]:
+            if before_spending:
+                before_spending(session, [task for batch in evolving for task in stream[batch]])
+            check_models(session)
+            warm(session, evolving[0])
+        # Imported late, while the first replies are awaited.
         from tthe.pipelines.materialize import materialize
 
-        materialize(session, committed)
-        return summarize(session.store, name)
+        return materialize(session, to_do, report)

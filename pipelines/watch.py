@@ -2,19 +2,14 @@
 
 from collections.abc import Sequence
 
-import dagster as dg
-
 from tthe.errors import BadInput, Stopped
 from tthe.experiment import Experiment
 from tthe.home import POSTGRES, REDIS, Home
-from tthe.pipelines.instance import open_instance
-from tthe.pipelines.sensors import EXPERIMENT_TAG
+from tthe.pipelines.pending import check_models
 from tthe.pipelines.ui import register_partitions
 from tthe.runs.session import Notify, open_session
 from tthe.serving.stream import make_folders
 from tthe.serving.unrecorded import in_service_settings
-
-UNDER_WAY = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
 
 
 def prepare_watch(experiments: Sequence[Experiment], home: Home, notify: Notify) -> None:
@@ -25,15 +20,9 @@ def prepare_watch(experiments: Sequence[Experiment], home: Home, notify: Notify)
             raise BadInput(f"Two of these experiments have the same {what}.")
     for experiment in experiments:
         make_folders(experiment)
-        _check_set_up(experiment, home, notify)
     register_partitions(experiments, home)
-    with open_instance(home) as instance:
-        # The last daemon's runs ended with it, and would hold their places in the queue.
-        names = [experiment.name for experiment in experiments]
-        for run in instance.get_runs(
-            dg.RunsFilter(tags={EXPERIMENT_TAG: names}, statuses=UNDER_WAY)
-        ):
-            instance.report_run_canceled(run, "The daemon that started this run was stopped.")
+    for experiment in experiments:
+        _check_set_up(experiment, home, notify)
 
 
 def _check_set_up(experiment: Experiment, home: Home, notify: Notify) -> None:
@@ -41,5 +30,6 @@ def _check_set_up(experiment: Experiment, home: Home, notify: Notify) -> None:
     with open_session(in_service_settings(experiment), home, notify) as session:
         try:
             session.model.check()
+            check_models(session)
         except Stopped as error:
             notify(f"{error} The daemon will keep trying.")

@@ -5,39 +5,28 @@ import os
 import secrets
 import socket
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from typing import Any
 
 from celery import Task
-from dagster._serdes import unpack_value
 from dagster_celery.tasks import create_execute_job_task
 
 from tthe.errors import Outage
 from tthe.home import Home
 from tthe.pipelines.definitions import defs
 from tthe.pipelines.instance import write_settings
-from tthe.pipelines.launcher import QUEUE, ClusterLauncher, run_lock
+from tthe.pipelines.launcher import QUEUE, ClusterLauncher
 from tthe.runs.inputs import forget_modules
 from tthe.runs.session import Notify
 from tthe.store.locks import open_coordination
 from tthe.store.store import Store
 
 
-class HeldRun(Task):  # type: ignore[misc]
-    """Holds the run's lock, by which others know that its worker lives."""
+class TidyRun(Task):  # type: ignore[misc]
+    """Leaves the process fit for the next run."""
 
-    def __call__(self, execute_job_args_packed: Any) -> Any:
-        arguments: Any = unpack_value(execute_job_args_packed)
-        home = Home.from_environment()
-        with ExitStack() as held:
-            held.callback(forget_modules, home)
-            held.callback(gc.collect)  # Only this closes the connections of Dagster's instance.
-            try:
-                lock = open_coordination(home).lock(run_lock(arguments.run_id), wait_seconds=2)
-                held.enter_context(lock)
-            except TimeoutError:
-                return None  # The broker has delivered it twice, and another worker has it.
-            return self.run(execute_job_args_packed)
+    def after_return(self, *_: Any) -> None:
+        gc.collect()  # Only this closes the connections of Dagster's instance.
+        forget_modules(Home.from_environment())
 
 
 def work(home: Home, slots: int, ready: Notify) -> None:
@@ -48,7 +37,7 @@ def work(home: Home, slots: int, ready: Notify) -> None:
         apart.submit(_check_servers, home).result()
     defs.get_repository_def().load_all_definitions()
     app = ClusterLauncher().celery
-    create_execute_job_task(app, base=HeldRun)  # type: ignore[arg-type]
+    create_execute_job_task(app, base=TidyRun)  # type: ignore[arg-type]
     name = f"tthe-{secrets.token_hex(3)}@{socket.gethostname()}"
     worker = app.Worker(
         hostname=name,

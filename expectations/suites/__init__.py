@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, Field, ValidationError
@@ -26,7 +26,7 @@ _remembered: dict[str, Validation] = {}
 
 class Expectation(BaseModel):
     type: str
-    kwargs: dict[str, Any] = {}
+    arguments: Annotated[dict[str, Any], Field(alias="kwargs")] = {}
     description: str | None = None
     severity: Literal["critical", "warning", "info"] = "critical"
     meta: dict[str, Any] | None = None
@@ -39,7 +39,7 @@ class Expectation(BaseModel):
     @cached_property
     def words(self) -> list[str]:
         """Every column that it reads is among them, in a row condition too."""
-        return re.findall(r"\w+", json.dumps(self.kwargs, default=str))
+        return re.findall(r"\w+", json.dumps(self.arguments, default=str))
 
     def columns(self, known: Collection[str]) -> list[str]:
         return [word for word in dict.fromkeys(self.words) if word in known]
@@ -105,7 +105,7 @@ def _validations(frame: Frame, expectations: Sequence[Expectation]) -> list[Vali
     keys = list(map(key, expectations))
     known = {k: found for k in keys if (found := _remembered.get(k))}
     if new := {k: it for k, it in zip(keys, expectations, strict=True) if k not in known}:
-        asked = [it.model_dump(include={"type", "kwargs"}) for it in new.values()]
+        asked = [{"type": it.type, "kwargs": it.arguments} for it in new.values()]
         known |= zip(new, ENGINE.validate(frame, asked), strict=True)
         if len(_remembered) > MOST_REMEMBERED:
             _remembered.clear()
@@ -114,7 +114,10 @@ def _validations(frame: Frame, expectations: Sequence[Expectation]) -> list[Vali
 
 
 def _problems(frame: Frame, expectation: Expectation, found: Validation) -> Iterator[str]:
-    rule = expectation.description or f"{expectation.type} {json.dumps(expectation.kwargs)}"
+    rule = (
+        expectation.description
+        or f"{expectation.type} {json.dumps(expectation.arguments, default=str)}"
+    )
     rule = rule.rstrip(".")
     if not found["rows"]:
         yield f"{rule}, but it is {found['observed']}" if found["observed"] else rule

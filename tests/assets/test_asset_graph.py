@@ -1,12 +1,14 @@
 from tthe.assets.partitions import PARTITIONS
-from tthe.pipelines.definitions import defs
+from tthe.evolution import steps
+from tthe.pipelines.definitions import EVOLUTION, defs
 
 PARENTS = {
     "batch_tasks": set(),
     "incoming_harness": {"batch_tasks"},
     "traces": {"incoming_harness"},
     "proxy_signals": {"traces"},
-    "candidate_harnesses": {"proxy_signals"},
+    "cases": {"proxy_signals"},
+    "candidate_harnesses": {"cases"},
     "judge_verdicts": {"candidate_harnesses"},
     "committed_harness": {"judge_verdicts"},
     "seed_traces": {"batch_tasks"},
@@ -31,5 +33,9 @@ def test_the_asset_graph():
 
 def test_only_scores_lie_downstream_of_gold():
     graph = nodes()
-    gold = {"gold_labels", "gold_scores", "arm_scores"}
+    gold = {"gold_labels", "gold_scores", "arm_scores", "study_verdict"}
     assert {name for source in gold for name in names(graph[source].child_keys)} <= gold
+
+
+def test_the_assets_run_every_step_of_evolution_in_its_order():
+    assert tuple(stage.step for stage in EVOLUTION) == steps.EVOLUTION

@@ -2,32 +2,21 @@
 
 import json
 
-import dagster as dg
-
-from tests.support.running import commits, partition
+from tests.support.dagster_runs import latest_checks
+from tests.support.running import commits, partition, tthe
 from tthe.assets.partitions import parse_key
-from tthe.home import Home
-from tthe.pipelines.instance import open_instance
-from tthe.runs.rows import Evidence, Pin
-from tthe.runs.tables import COMMITS, SIGNALS
 from tthe.scoring.tables import HEADLINE, SCORES
 from tthe.store.store import Partition
-from tthe.store.tables import Table
 
 
 def failed_checks(trial):
-    """Of the latest evaluations in Dagster's history: {(check, batch): what it lists}."""
-    kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION
-    with open_instance(Home(trial.home)) as instance:
-        runs = [run.run_id for run in reversed(instance.get_runs())]
-        events = [event for run in runs for event in instance.all_logs(run, of_type=kind)]
-    evaluations = [event.dagster_event.event_specific_data for event in events]
-    latest = {
-        (each.check_name, parse_key(each.partition)[1]): each
-        for each in evaluations
-        if each.asset_key == dg.AssetKey("gold_scores")
+    """{(check, batch): what it lists}."""
+    latest = latest_checks(trial.home, "gold_scores").items()
+    return {
+        (name, parse_key(key)[1]): str(it.metadata["which"])
+        for (name, key), it in latest
+        if not it.passed
     }
-    return {key: str(each.metadata["which"]) for key, each in latest.items() if not each.passed}
 
 
 def test_sound_labels_pass_every_audit(unbroken):
@@ -71,27 +60,12 @@ def test_repeated_tasks_and_orphaned_labels_are_flagged(finished):
     assert said.count("stray: no such task") == 1
 
 
-def test_a_gold_column_behind_a_commit_fails_the_run(finished):
-    class Leaky(Evidence):
-        gold_score: float = 1
-
-    first, table = partition(0), Table(SIGNALS.name, Leaky)
-    first.write(table, [Leaky(**vars(row)) for row in first.read(SIGNALS)])
-    commit = first.one(COMMITS)
-    pins = [Pin(table=SIGNALS.name, file=first.file(SIGNALS))]
-    pins += [pin for pin in commit.evidence if pin.table != SIGNALS.name]
-    first.write(COMMITS, [commit.model_copy(update={"evidence": pins})])
-
-    assert "proxy_signals: gold_score" in finished.run(code=1)["error"]
-    assert set(failed_checks(finished)) == {("no_gold_upstream", 0)}
-
-
-def test_scores_of_another_harness_fail_the_run(finished, monkeypatch):
+def test_scores_of_another_harness_fail_a_run_or_a_study_until_mended(finished, monkeypatch):
     write = Partition.write
 
     def mixing_up(self, table, rows):
         if table is SCORES:
-            rows = [row.model_copy(update={"harness": rows[0].harness}) for row in rows]
+            rows = [row.model_copy(update={"harness": "another"}) for row in rows]
         write(self, table, rows)
 
     monkeypatch.setattr(Partition, "write", mixing_up)
@@ -101,3 +75,11 @@ def test_scores_of_another_harness_fail_the_run(finished, monkeypatch):
     for _ in range(2):
         assert "transductive scores are not those of" in finished.run(code=1)["error"]
     assert set(failed_checks(finished)) == {("scores_match_commit", 0)}
+    study = ("study", finished.path, "--seeds", 1, "--controls", "none")
+    study += ("--set", "search.rounds=0", "--set", "search.batch_size=4")
+    for _ in range(2):
+        assert "scores_match_commit failed" in tthe(*study, code=1)["error"]
+
+    monkeypatch.setattr(Partition, "write", write)
+    assert finished.run()["scored_tasks"] == 4
+    assert tthe(*study)["finished"]

@@ -10,6 +10,7 @@ from tthe.evolution.observe import Attempt
 from tthe.models.types import Usage
 from tthe.runs.rows import Belief, Evidence, Ruling, Solve
 from tthe.study import sampling
+from tthe.study.costs import Meter
 from tthe.study.sampling import Draws, Sampler
 from tthe.tasks.types import Task
 
@@ -51,10 +52,10 @@ def test_three_runs_of_one_batch_are_matched_within_a_tenth(monkeypatch, ruling_
 
     def spent(seed):
         simulate(monkeypatch, seed, 1000, ruling_cost)
-        found = Sampler(SESSION, "", judged=ruling_cost > 0).by_tokens(TASKS, 400_000)
+        found = Sampler(SESSION, "", judged=ruling_cost > 0).by_cost(TASKS, 400_000, Meter())
         counts = [len(draws.attempts) for draws in found]
         assert max(counts) - min(counts) <= 1
-        return sum(draws.tokens for draws in found)
+        return sum(Meter().cost(draws.usage) for draws in found)
 
     for first in range(0, 30, 3):
         assert sum(map(spent, range(first, first + 3))) == pytest.approx(3 * 400_000, rel=0.1)
@@ -63,7 +64,7 @@ def test_three_runs_of_one_batch_are_matched_within_a_tenth(monkeypatch, ruling_
 @pytest.mark.parametrize(("solve_cost", "allowance"), [(0, 400_000), (1000, -5)])
 def test_a_free_harness_or_a_spent_allowance_gets_one_draw(monkeypatch, solve_cost, allowance):
     simulate(monkeypatch, 0, solve_cost, 0)
-    found = Sampler(SESSION, "", judged=True).by_tokens(TASKS, allowance)
+    found = Sampler(SESSION, "", judged=True).by_cost(TASKS, allowance, Meter())
     assert {len(draws.attempts) for draws in found} == {1}
 
 

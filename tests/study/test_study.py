@@ -28,12 +28,6 @@ from tthe.study.result import StudyResult, study_result
 VOTE_ONLY = ("--seeds", 1, "--controls", "vote-executions")
 
 
-@pytest.fixture
-def unrecorded(monkeypatch):
-    """The same steps, without the seconds that Dagster takes to record each batch."""
-    monkeypatch.setattr("tthe.pipelines.materialize.materialize_study_batch", lambda *_: [])
-
-
 def store():
     return Store(Home.from_environment().store)
 
@@ -82,7 +76,6 @@ def test_the_default_study_matches_its_controls_and_shares_one_limit(tmp_path):
             assert instance.get_materialized_partitions(asset) == keys
 
 
-@pytest.mark.usefixtures("unrecorded")
 def test_each_draw_is_paid_for_once_and_a_plain_run_is_reused(tmp_path):
     with ScriptedServer(model(guess=lambda item, nth: -1 - nth)) as server:
         path = write_quiz(tmp_path, server.url)
@@ -99,7 +92,6 @@ def test_each_draw_is_paid_for_once_and_a_plain_run_is_reused(tmp_path):
     assert tthe("audit", path)["batches"] == 2 * len(plain.batches)
 
 
-@pytest.mark.usefixtures("unrecorded")
 def test_overfitting_shows_a_transductive_gain_and_no_prequential_one(tmp_path):
     with ScriptedServer(model(overfits=True)) as server:
         path = write_quiz(tmp_path, server.url)
@@ -110,7 +102,6 @@ def test_overfitting_shows_a_transductive_gain_and_no_prequential_one(tmp_path):
     assert solves_by_item(server.requests) == dict.fromkeys(range(4), 2), "seeds shared a reply"
 
 
-@pytest.mark.usefixtures("unrecorded")
 def test_a_lesson_that_carries_over_is_better_and_resetting_loses_it(tmp_path):
     with ScriptedServer(model()) as server:
         path = write_quiz(tmp_path, server.url, tasks=12, search={"batch_size": 6, "branches": 1})
@@ -122,7 +113,6 @@ def test_a_lesson_that_carries_over_is_better_and_resetting_loses_it(tmp_path):
     assert verdicts["search.reset=true", "evolved"] == "worse"
 
 
-@pytest.mark.usefixtures("unrecorded")
 def test_held_out_tasks_reach_only_the_frozen_harnesses_of_both_models(tmp_path):
     with ScriptedServer(model()) as server, ScriptedServer(model()) as other:
         path = write_quiz(tmp_path, server.url)
@@ -166,7 +156,6 @@ def test_one_budget_stops_the_whole_study_and_it_resumes_without_paying_twice(tm
     assert spelled(server.requests) == spelled(whole.requests)
 
 
-@pytest.mark.usefixtures("unrecorded")
 def test_labels_have_no_say_in_a_control_and_may_arrive_later(tmp_path):
     options = ("--seeds", 1, "--controls", "vote-tokens,judge-tokens")
 

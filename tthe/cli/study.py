@@ -10,13 +10,13 @@ from tthe.cli.common import (
     AsJson,
     ExperimentFile,
     Overrides,
-    columns,
     emit,
     experiment_from,
-    percent,
     progress,
 )
+from tthe.cli.outputs import Force, OutputFile
 from tthe.errors import BadInput
+from tthe.util.formatting import columns, money, percent
 
 if TYPE_CHECKING:
     from tthe.scoring.slices import Slice
@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from tthe.study.result import StudyResult
 
 AXIS = "KEY=A,B"
-CONTROLS = "Any of vote-tokens, judge-tokens, vote-executions, judge-executions; or none."
+CONTROLS = (
+    "Any of vote-tokens, judge-tokens, vote-executions, judge-executions (the default is these"
+    " four), teacher and examples; or none."
+)
 
 
 def study(
@@ -68,13 +71,13 @@ def study(
     if dry_run:
         _estimate(planned, as_json)
     elif register:
-        register_study(planned, Home.from_environment(), progress)
+        register_study(planned, Home.of(planned.base), progress)
         names = planned.plan.experiments
         advice = "Start `tthe ui`, and backfill the job `study` over these experiments:"
         document = {"study": planned.plan.name, "job": "study", "experiments": names}
         emit(as_json, document, lambda: "\n  ".join([advice, *names]))
     else:
-        result = run_study(planned, Home.from_environment(), progress)
+        result = run_study(planned, Home.of(planned.base), progress)
         emit(as_json, result.model_dump(), lambda: study_text(result))
 
 
@@ -84,8 +87,18 @@ def _listed(values: list[str]) -> list[str]:
 
 
 def study_text(result: "StudyResult") -> str:
+    priced = any(arm.dollars for arm in result.arms)
     arms = columns(
-        ["arm", "score", "90% interval", "transductive", "tasks", "N", "tokens"],
+        [
+            "arm",
+            "score",
+            "90% interval",
+            "transductive",
+            "tasks",
+            "N",
+            "tokens",
+            *["cost"] * priced,
+        ],
         (
             [
                 arm.name,
@@ -95,6 +108,7 @@ def study_text(result: "StudyResult") -> str:
                 arm.tasks or "-",
                 "-" if arm.draws is None else f"{arm.draws:.1f}",
                 f"{arm.tokens:,}",
+                *[money(arm.dollars)] * priced,
             ]
             for arm in result.arms
         ),
@@ -136,7 +150,7 @@ def slice(
     group_gold: Annotated[
         bool, typer.Option("--group-gold", help="Group the tasks that share a gold answer.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
+    force: Force = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -147,14 +161,10 @@ def slice(
 
     if by != "failures" and size is None:
         raise BadInput(f"A slice by {by} needs --size.")
-    if out.is_dir() or not out.parent.is_dir():
-        raise BadInput(f"--out {out} must name a file in a folder that exists.")
+    target = OutputFile(out, force)
     with open_session(experiment_from(experiment, overrides), notify=progress) as session:
         found = hard_slice(session, load_tasks(session.domain), by, size, draws, group_gold)
-    text = json.dumps(found.ids) + "\n"
-    if out.exists() and not force and out.read_bytes() != text.encode():
-        raise BadInput(f"{out} holds something else. Name another file, or pass --force.")
-    out.write_text(text)
+    target.write(json.dumps(found.ids) + "\n")
     emit(as_json, {**found.model_dump(), "out": str(out)}, lambda: _slice_text(found, out, size))
 
 

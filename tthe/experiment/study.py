@@ -1,19 +1,22 @@
 """Studies, on one machine or many."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import Field
 
 from tthe.experiment.section import Located, Section
 
-Control = Literal["vote-tokens", "judge-tokens", "vote-executions", "judge-executions"]
+Sampling = Literal["vote-tokens", "judge-tokens", "vote-executions", "judge-executions"]
+Control = Literal[Sampling, "teacher", "examples"]
 
 
 class StudySettings(Section):
     """For `tthe study`. A plain run ignores them."""
 
     seeds: int = Field(3, ge=1, le=100)
-    controls: list[Control] = ["vote-tokens", "judge-tokens", "vote-executions", "judge-executions"]
+    """Runs of each arm, counting up from `seed`. Each has its own shuffle."""
+    controls: list[Control] = list(get_args(Sampling))
+    """What evolution is compared with, besides the seed harness."""
     grid: list[str] = []
     """Each is `key=value,value`. Every combination is an arm."""
     ablate: list[str] = []
@@ -23,6 +26,7 @@ class StudySettings(Section):
     transfer: dict[str, Any] = {}
     """The `[model]` settings of another model that runs the final harness."""
     parallel: int = Field(4, ge=1, le=64)
+    """How many runs one machine keeps going at once."""
 
 
 class ClusterSettings(Section):

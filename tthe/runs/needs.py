@@ -30,7 +30,9 @@ def map_paths(experiment: Experiment, options: type[Section], move: Move) -> Exp
     if tasks.databases and "://" not in tasks.databases:
         tasks = tasks.model_copy(update={"databases": str(move(Path(tasks.databases)))})
     own = _mapped(options.model_validate(experiment.options), move).model_dump(mode="json")
-    others = {name: _mapped(getattr(experiment, name), move) for name in ("model", "cluster")}
+    others = {
+        name: _mapped(getattr(experiment, name), move) for name in ("model", "cluster", "checks")
+    }
     return experiment.model_copy(update={"tasks": tasks, "options": own, **others})
 
 

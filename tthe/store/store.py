@@ -9,6 +9,9 @@ from tthe.errors import CheckFailed
 from tthe.store.files import Blobs, open_files
 from tthe.store.tables import R, Revisions, Table
 
+GOLD_AREA = "gold"
+"""Where all lies that holds or derives from labels."""
+
 
 def batch_key(batch: int) -> str:
     """Padded, since Dagster orders a backfill's partitions as text."""

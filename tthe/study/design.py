@@ -12,6 +12,7 @@ from tthe.experiment import Experiment
 from tthe.experiment.models import ModelSettings
 from tthe.experiment.study import StudySettings
 from tthe.experiment_file import merged, validated
+from tthe.models.roles import OF_A_SERVER, endpoint_of
 from tthe.study.plan import EVOLVED, SEED, Arm, Frozen, Plan
 from tthe.util.values import digest
 
@@ -21,9 +22,13 @@ Loader = Callable[[Sequence[str]], Experiment]
 MOST_RUNS = 500
 LONGEST_NAME = 40
 SHARED = re.compile(r"(name|seed|budget|study)(\.|$)|model\.concurrency$")
-ENDPOINT = {"base_url", "api_key_env", "recording", "extra_body"}
+TEACHERS = {"teacher", "proposer", "judge", "grader"}
 CHOSEN_BY = {"vote": "outcome vote", "judge": "the judge"}
-MATCHED_TO = {"tokens": "total tokens", "executions": "1+GR executions"}
+MATCHED_TO = {"tokens": "total cost", "executions": "1+GR executions"}
+SINGLE_DRAWS = {
+    "teacher": "The seed harness, with the proposers' model as its solver.",
+    "examples": "The seed harness, shown the nearest cases of earlier batches.",
+}
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ def _runs(
     # A reply's key holds the seed and not the name, so runs share replies just within a seed.
     account = base.budget.account or f"{base.name}.study"
     # Left unset, the grader would change with an ablation's model, and the scores with it.
-    grader = f"model.grader={base.model.grader or base.model.name}"
+    grader = f"model.grader.name={endpoint_of(base.model, 'grader').name}"
     varied = load(["tasks.shuffle=true", f"budget.account={account}", grader, *point])
     stem = base.name
     if base.study.held_out:
@@ -126,7 +131,7 @@ def _main_arms(base: Experiment, runs: list[str]) -> Iterator[Arm]:
     )
     for control in controls:
         chooser, _, matched = control.partition("-")
-        description = (
+        description = SINGLE_DRAWS.get(control) or (
             f"The seed harness's best of N by {CHOSEN_BY[chooser]}, "
             f"with N matched to the evolved arm's {MATCHED_TO[matched]}."
         )
@@ -149,10 +154,10 @@ def _frozen(base: Experiment) -> Iterator[Frozen]:
 
 
 def _other_model(base: Experiment) -> ModelSettings:
-    own, given = base.model.model_dump(exclude={"name"}), base.study.transfer
+    own, given = base.model.model_dump(exclude={"name", "prices", *TEACHERS}), base.study.transfer
     # One endpoint's key must not be sent to another.
     if any(given.get(key, own[key]) != own[key] for key in ("provider", "base_url")):
-        own = {key: value for key, value in own.items() if key not in ENDPOINT}
+        own = {key: value for key, value in own.items() if key not in (*OF_A_SERVER, "recording")}
         same_default = given.get("provider", base.model.provider) == base.model.provider
         if same_default and not base.model.api_key_env and "api_key_env" not in given:
             raise BadInput("The transfer has another address: set `study.transfer.api_key_env`.")

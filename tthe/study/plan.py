@@ -64,6 +64,10 @@ class ArmAnswer(Row):
     draws: int
     tokens: int
     basis: str
+    dollars: float | None = None
+    """Where the study matches dollars."""
+    balance: float = 0
+    """What a matched control has left after this batch, for the next one to make up."""
 
 
 NO_DUTIES = Duties(controls=[], frozen=[], held_out=[])
@@ -95,6 +99,16 @@ def read_plan(store: Store, name: str) -> Plan:
             f"The store at {store.files.url} has no study `{name}`. Start it with `tthe study`."
         )
     return plan
+
+
+def plans_with(store: Store, experiment: str) -> list[Plan]:
+    """A study's runs are named after it."""
+    names = [name for name in store.files.names("studies") if experiment.startswith(f"{name}.")]
+    return [plan for name in names if experiment in (plan := read_plan(store, name)).experiments]
+
+
+def is_in_study(store: Store, experiment: str) -> bool:
+    return _duties(store, experiment).latest() is not None
 
 
 def write_duties(store: Store, experiment: str, duties: Duties) -> None:

@@ -1,6 +1,6 @@
 """What a study shows, read from the store alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 from tthe.scoring.labels import mean
@@ -9,9 +9,10 @@ from tthe.store.store import Store
 from tthe.store.tables import Row
 from tthe.study.plan import EVOLVED, SEED, Arm, ArmKind, read_plan
 from tthe.study.runs import Measured, measure
+from tthe.util.formatting import money
 
 TOLERANCE = 0.1
-"""How far a token-matched control's tokens may lie from the evolved arm's."""
+"""How far a token-matched control's cost may lie from the evolved arm's."""
 
 Runs = Mapping[int, Measured]
 """An arm's finished runs, by seed."""
@@ -40,6 +41,8 @@ class ArmResult(Row):
     draws: float | None
     """A control's N, averaged over the tasks."""
     runs: list[RunResult]
+    dollars: float | None = None
+    """Where the study matches dollars."""
 
 
 class Difference(Row):
@@ -114,6 +117,7 @@ def _arm_result(arm: Arm, seeds: Sequence[int], runs: Runs) -> ArmResult:
         transductive=mean(fmean(r.transductive.values()) for r in runs.values() if r.transductive),
         tasks=found.tasks if found else 0,
         tokens=sum(run.tokens for run in runs.values()),
+        dollars=_dollars(runs.values()),
         draws=mean(run.draws for run in runs.values()) if arm.kind == "control" else None,
         runs=[
             RunResult(
@@ -159,12 +163,22 @@ def _summary(
         yield "One run cannot show how much runs vary, so its intervals are only descriptive."
 
 
+def _dollars(runs: Iterable[Measured]) -> float | None:
+    known = [run.dollars for run in runs if run.dollars is not None]
+    return sum(known) if known else None
+
+
 def _mismatches(controls: Sequence[str], runs: Mapping[str, Runs]) -> Iterator[str]:
     for name in controls:
-        spent = sum(run.tokens for run in runs[name].values())
-        due = sum(runs[EVOLVED][seed].tokens for seed in runs[name])
+        sides = list(runs[name].values()), [runs[EVOLVED][seed] for seed in runs[name]]
+        in_dollars = all(map(_dollars, sides))
+        spent, due = (
+            (_dollars(side) or 0) if in_dollars else sum(run.tokens for run in side)
+            for side in sides
+        )
         if abs(spent - due) > TOLERANCE * due:
+            ours, theirs = (money(n) if in_dollars else f"{n:,} tokens" for n in (spent, due))
             yield (
-                f"`{name}` is not matched: it used {spent:,} tokens, and the evolved arm {due:,}. "
+                f"`{name}` is not matched: it used {ours}, and the evolved arm {theirs}. "
                 "Its draws or rulings were too large, or too small, to come closer."
             )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tthe.runs.history import Link, current_links
-from tthe.runs.registration import read_stream
+from tthe.runs.registration import read_registration, read_stream
 from tthe.runs.spending import evolution_usage, tokens_by_role, usage_in
 from tthe.runs.tables import BATCH_TASKS, SEED_TRACES
 from tthe.scoring.score import current_scores
@@ -12,6 +12,7 @@ from tthe.scoring.statistics import Groups, Interval, Scores, paired_interval, s
 from tthe.scoring.tables import HEADLINE, Kind, Score
 from tthe.store.store import Store
 from tthe.store.tables import Row
+from tthe.study.costs import Meter
 from tthe.study.plan import Arm
 from tthe.study.scores import current_arm_scores
 
@@ -40,6 +41,8 @@ class Measured:
     tokens: int
     transductive: Scores | None = None
     draws: float | None = None
+    dollars: float | None = None
+    """Where the study matches dollars."""
 
 
 def run_intervals(store: Store, name: str) -> RunIntervals:
@@ -60,11 +63,18 @@ def measure(store: Store, arm: Arm, experiment: str) -> Measured | None:
     if arm.kind in ("control", "frozen"):
         return _measure_answers(arm.name, chain if arm.kind == "control" else chain[-1:])
     rows, partitions = [r for batch in batches for r in batch], [link.partition for link in chain]
-    if arm.kind == "seed":
-        used = tokens_by_role(u for p in partitions for u in usage_in(p, SEED_TRACES))
-        return Measured(_of(rows, "seed"), _groups(chain), sum(used.values()))
-    tokens = sum(tokens_by_role(evolution_usage(partitions)).values())
-    return Measured(_of(rows, "prequential"), _groups(chain), tokens, _of(rows, "transductive"))
+    if is_seed := arm.kind == "seed":
+        usage = [usage for partition in partitions for usage in usage_in(partition, SEED_TRACES)]
+    else:
+        usage = list(evolution_usage(partitions))
+    meter = Meter.of(read_registration(store, experiment).experiment)
+    return Measured(
+        scores=_of(rows, "seed" if is_seed else "prequential"),
+        groups=_groups(chain),
+        tokens=sum(tokens_by_role(usage).values()),
+        transductive=None if is_seed else _of(rows, "transductive"),
+        dollars=meter.cost(usage) if meter.prices else None,
+    )
 
 
 def _measure_answers(arm: str, chain: Sequence[Link]) -> Measured | None:
@@ -77,6 +87,7 @@ def _measure_answers(arm: str, chain: Sequence[Link]) -> Measured | None:
         groups={row.task_id: row.group for row in rows},
         tokens=sum(row.tokens for row in rows),
         draws=sum(row.draws for row in rows) / len(rows),
+        dollars=None if rows[0].dollars is None else sum(row.dollars or 0 for row in rows),
     )
 
 

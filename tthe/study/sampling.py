@@ -9,9 +9,10 @@ from statistics import fmean
 from tthe.domains.evidence import FAILED, Option
 from tthe.evolution.judge.adjudicator import adjudicate
 from tthe.evolution.observe import Attempt, examine, observe_harness
+from tthe.models.types import Usage
 from tthe.runs.rows import Ruling
 from tthe.runs.session import Session
-from tthe.runs.spending import tokens_by_role
+from tthe.study.costs import Meter
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 
@@ -19,6 +20,7 @@ MOST_DRAWS = 1000
 MOST_OPTIONS = 10
 """The judge sees the commonest outcomes: as many as a batch of the default search can have."""
 GROWTH = 3
+LEAST_COST = 1e-9
 CAUTION = 0.6
 """Costs are known only afterwards, so each wave plans to use this share of what is left."""
 
@@ -32,10 +34,9 @@ class Draws:
     rulings: list[Ruling] = field(default_factory=list)
 
     @property
-    def tokens(self) -> int:
-        spenders = [attempt.solve.usage for attempt in self.attempts]
-        spenders += [ruling.usage for ruling in self.rulings]
-        return sum(tokens_by_role(usage for used in spenders for usage in used).values())
+    def usage(self) -> list[Usage]:
+        solving = [usage for attempt in self.attempts for usage in attempt.solve.usage]
+        return solving + [usage for ruling in self.rulings for usage in ruling.usage]
 
     @property
     def leaders(self) -> dict[str, Attempt]:
@@ -73,23 +74,23 @@ class Sampler:
         self._rule(self._disputes(everything))
         return everything
 
-    def by_tokens(self, tasks: Sequence[Task], allowance: int) -> list[Draws]:
+    def by_cost(self, tasks: Sequence[Task], allowance: float, meter: Meter) -> list[Draws]:
         """Spends `allowance` as nearly as it can, rulings included. Every task gets one draw."""
         everything = [Draws(task) for task in tasks]
         self._draw(everything, len(tasks))
         while True:
-            left = allowance - sum(draws.tokens for draws in everything)
+            left = allowance - sum(meter.cost(draws.usage) for draws in everything)
             disputes = self._disputes(everything)
-            costs = [sum(u.tokens for u in r.usage) for d in everything for r in d.rulings]
-            ruling = max(1.0, fmean(costs or [0])) / CAUTION
+            costs = [meter.cost(r.usage) for d in everything for r in d.rulings]
+            ruling = max(LEAST_COST, fmean(costs or [0])) / CAUTION
             if disputes and not costs and left > 0:
                 # One ruling shows how much must be set aside for the others.
                 self._rule(disputes[:1])
-            elif count := _next_wave(everything, left - ruling * len(disputes)):
+            elif count := _next_wave(everything, left - ruling * len(disputes), meter):
                 self._draw(everything, count)
             elif disputes and (count := min(round(left / ruling), GROWTH * len(costs))) > 0:
                 self._rule(disputes[:count])
-            elif count := _next_wave(everything, left):
+            elif count := _next_wave(everything, left, meter):
                 self._draw(everything, count)
             else:
                 return everything
@@ -124,9 +125,9 @@ class Sampler:
         return Option(answer, examine(self.session, task, answer).outcome, attempt.evidence.signals)
 
 
-def _next_wave(everything: Sequence[Draws], spare: float) -> int:
+def _next_wave(everything: Sequence[Draws], spare: float, meter: Meter) -> int:
     """How many solves to start next, going by what those so far have cost."""
-    costs = [sum(u.tokens for u in a.solve.usage) for d in everything for a in d.attempts]
+    costs = [meter.cost(a.solve.usage) for d in everything for a in d.attempts]
     if not any(costs):
         return 0
     fitting = round(spare / fmean(costs))

@@ -6,8 +6,8 @@ from tthe.errors import CheckFailed, TtheError
 from tthe.runs.registration import prepare_stream, stream_of
 from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, labels_for
-from tthe.scoring.tables import GOLD_AREA, LABELS, Label
-from tthe.store.store import Partition
+from tthe.scoring.tables import LABELS, Label
+from tthe.store.store import GOLD_AREA, Partition
 from tthe.store.tables import Row, Table
 from tthe.study.plan import CONTROL_ANSWERS, FROZEN_ANSWERS, basis_of, read_duties
 from tthe.study.steps import frozen_arms, frozen_tasks
@@ -26,6 +26,7 @@ class ArmScore(Row):
     labels_file: str
     labels_hash: str
     """Covers the held-out tasks' labels too, which are in no batch's file."""
+    dollars: float | None = None
 
 
 ARM_SCORES = Table("arm_scores", ArmScore, GOLD_AREA)

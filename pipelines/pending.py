@@ -1,0 +1,61 @@
+"""What an experiment has left to do, for the command line, studies, sensors and the cluster."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tthe.assets.blocks import is_blocked
+from tthe.evolution import steps
+from tthe.evolution.observe import run_harness
+from tthe.runs.history import due_harness, head_of
+from tthe.runs.registration import read_registration, stream_of
+from tthe.runs.session import Session
+from tthe.runs.tables import SEED_TRACES
+from tthe.scoring.score import is_scored
+from tthe.study.plan import is_in_study
+from tthe.study.scores import is_compared
+from tthe.util.concurrency import gather, spawn
+
+Job = Literal["evolve", "study", "finish", "score"]
+
+
+class Pending(NamedTuple):
+    batch: int
+    job: Job
+
+    @property
+    def evolves(self) -> bool:
+        return self.job in ("evolve", "study")
+
+
+def pending(session: Session, first: int = 0, on_any_data: bool = False) -> Iterator[Pending]:
+    """In order, from batch `first`. `on_any_data` lets scores stand when a database has changed."""
+    store, name = session.store, session.experiment.name
+    committed, in_study = head_of(store, name).batches, is_in_study(store, name)
+    for batch in range(first, len(stream_of(session))):
+        partition = session.partition(batch)
+        if batch >= committed:
+            yield Pending(batch, "study" if in_study else "evolve")
+        elif not partition.file(SEED_TRACES) or (in_study and not is_compared(session, batch)):
+            yield Pending(batch, "finish")
+        elif is_blocked(partition) or not is_scored(session, batch, on_any_data=on_any_data):
+            yield Pending(batch, "score")
+
+
+def warm(session: Session, batch: int) -> None:
+    """Have a batch's first replies on their way while Dagster starts its run.
+
+    This fills caches and writes no table. The assets meet any failure again, and report it.
+    """
+
+    def fill() -> None:
+        store, name, tasks = session.store, session.experiment.name, stream_of(session)[batch]
+        if harness := due_harness(store, name, batch):
+            steps.warm(session, batch, harness)
+            seed = read_registration(store, name).seed_harness
+            gather(lambda task: run_harness(session, seed, task), tasks)
+
+    spawn(fill)
+
+
+def check_models(session: Session) -> None:
+    session.model.check_roles(solver_tools=session.domain.stateful)
