@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from tthe import __version__
-from tthe.cli import answers, audit, inspect, live, predictions, run, setup, ship, study, worker
+from tthe.cli import answers, audit, init, inspect, live, predictions, run, setup, ship, study, worker
 from tthe.cli.common import Commands, reporting
 from tthe.util.interpreter import favour_waiting_threads
 
 COMMANDS = (
     run.demo,
-    setup.init,
+    init.init,
     run.run,
     run.ui,
     answers.solve,
