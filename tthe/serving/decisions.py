@@ -1,10 +1,14 @@
-"""Approving and rolling back. Both work while the experiment runs."""
+"""Approving, rolling back and committing by hand. All work while the experiment runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
 from tthe.errors import BadInput
+from tthe.harness.files import Harness
+from tthe.harness.stored import put_harness
 from tthe.home import Home
 from tthe.runs.history import DECISIONS, History, Version, decision_files, history
 from tthe.runs.rows import Decision
@@ -70,41 +74,75 @@ def _among(versions: Sequence[Version], wanted: Version, what: str) -> Version:
     raise BadInput(f"{wanted.harness[:12]} is not a harness that {what}. See `tthe history`.")
 
 
-CHOICES: dict[str, Callable[[History, str | None], Version]] = {
-    "approve": to_approve,
-    "rollback": to_restore,
-}
+def approve(home: Home, name: str, wanted: str | None, note: str = "") -> Decision:
+    with _deciding(home, name) as record:
+        return record("approve", to_approve(record.past, wanted), note)
 
 
-def decide(
-    home: Home, name: str, kind: Literal["approve", "rollback"], wanted: str | None, note: str = ""
-) -> Decision:
-    """A batch that a rollback overtakes fails to commit, or is stale, and so is run again."""
-    store = Store(home.store)
-    with open_coordination(home).lock(f"decisions of {name}"):
-        past, files = history(store, name), decision_files(store, name)
-        version = CHOICES[kind](past, wanted)
+def roll_back(home: Home, name: str, wanted: str | None, note: str = "") -> Decision:
+    with _deciding(home, name) as record:
+        return record("rollback", to_restore(record.past, wanted), note)
+
+
+def withdraw(home: Home, name: str, live: str, before: Version, why: str) -> Decision | None:
+    """The judge's rollback. None if `live` has left service meanwhile."""
+    with _deciding(home, name) as record:
+        serves = record.past.in_service.harness == live
+        return record("rollback", before, why, by="judge") if serves else None
+
+
+def commit_edit(home: Home, name: str, harness: Harness, note: str = "") -> Decision:
+    with _deciding(home, name) as record:
+        if harness.key == record.past.in_service.harness == record.past.head.harness:
+            raise BadInput(f"{harness.key[:12]} is in service already: nothing was edited.")
+        return record("edit", Version(put_harness(record.store, harness), "edit", None), note)
+
+
+@dataclass(frozen=True)
+class _Recorder:
+    store: Store
+    name: str
+    past: History
+
+    def __call__(
+        self,
+        kind: Literal["approve", "rollback", "edit"],
+        version: Version,
+        note: str,
+        by: Literal["person", "judge"] = "person",
+    ) -> Decision:
+        files = decision_files(self.store, self.name)
         decision = Decision(
             kind=kind,
             harness=version.harness,
-            replaces=past.in_service.harness,
-            after=past.length,
+            replaces=self.past.in_service.harness,
+            after=self.past.length,
             batch=version.batch,
-            commit_file=_commit_file(store, name, past, version),
+            commit_file=self._commit_file(version),
             previous_file=files.latest(),
             note=well_formed(note),
             time=datetime.now(UTC).isoformat(timespec="seconds"),
+            by=by,
         )
         files.add(DECISIONS.encode([decision]))
-    return decision
+        return decision
 
-
-def _commit_file(store: Store, name: str, past: History, version: Version) -> str | None:
-    if version.event in ("approve", "rollback"):
+    def _commit_file(self, version: Version) -> str | None:
+        if version.batch is None:
+            return None
+        if version.event == "commit":
+            return self.store.partition(self.name, version.batch).file(COMMITS)
         # Its batch may have committed another harness since.
         return next(
             decision.commit_file
-            for decision in past.decisions
+            for decision in self.past.decisions
             if (decision.harness, decision.batch) == (version.harness, version.batch)
         )
-    return None if version.batch is None else store.partition(name, version.batch).file(COMMITS)
+
+
+@contextmanager
+def _deciding(home: Home, name: str) -> Iterator[_Recorder]:
+    """A batch that a decision overtakes fails to commit, or is stale, and so is run again."""
+    store = Store(home.store)
+    with open_coordination(home).lock(f"decisions of {name}"):
+        yield _Recorder(store, name, history(store, name))

@@ -1,44 +1,79 @@
-"""A harness as one file: its provenance in comments, and then its source as submitted.
+"""A harness as files to ship, with its provenance, and reading such files back.
 
-The comments hold nothing derived from gold, since the file may seed another experiment.
+The provenance holds nothing derived from gold, since an export may seed another experiment.
 """
 
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from tthe import __version__
+from tthe.errors import BadInput
 from tthe.evolution.propose.memory import lineage
+from tthe.experiment import Experiment
+from tthe.harness.agent_folder import data_files, read_agent
+from tthe.harness.files import MAIN, Harness
 from tthe.runs.history import History, Version
-from tthe.runs.registration import read_registration
 from tthe.runs.tables import CANDIDATES
-from tthe.store.store import Store
+from tthe.util.attachments import attached, detached
 
 OPENING = "# A harness exported by tthe.\n#\n"
 RULE = f"# {'-' * 24} The SHA-256 above is that of all below this line. {'-' * 23}\n"
+PROVENANCE = ".provenance"
+"""Hidden, so that it is no part of the harness when the folder is read back."""
 
 
-def export(store: Store, name: str, past: History, version: Version) -> str:
-    experiment = read_registration(store, name).experiment
+def provenance(experiment: Experiment, past: History, version: Version) -> str:
     facts = [
-        f"Experiment: {name} (domain {experiment.domain}, tthe {__version__})",
+        f"Experiment: {experiment.name} (domain {experiment.domain}, tthe {__version__})",
         f"Model: {experiment.model.name}",
         f"SHA-256: {version.harness}",
         f"Origin: {_origin(past, version)}",
         f"Seed: {past.releases[0].harness}",
         *_edits(past, version.harness),
     ]
-    comments = "".join(f"# {line}\n" for fact in facts for line in _wrapped(fact))
-    return OPENING + comments + RULE + store.harnesses.get(version.harness)
+    return OPENING + "".join(f"# {line}\n" for fact in facts for line in _wrapped(fact))
 
 
-def without_provenance(text: str) -> str:
-    """So that a file that nobody edited has the hash of its commit."""
+def as_one_file(harness: Harness, comments: str) -> str:
+    others = {name: text for name, text in harness.files.items() if name != MAIN}
+    return comments + RULE + attached(harness.files[MAIN], others)
+
+
+def as_folder(experiment: Experiment, harness: Harness, comments: str) -> dict[str, str | bytes]:
+    files: dict[str, str | bytes] = {**harness.files, PROVENANCE: comments}
+    if agent := experiment.agent:
+        files |= {name: (agent.path / name).read_bytes() for name in data_files(experiment)}
+    return files
+
+
+def read_harness(experiment: Experiment, path: Path) -> Harness:
+    """An export that nobody edited has the hash of its commit."""
+    if experiment.agent:
+        if not path.is_dir():
+            raise BadInput(f"{path} must be a folder, as `agent.path` is.")
+        return read_agent(experiment, path)
+    harness = Harness.read(path)
+    return harness.edited({MAIN: _without_provenance(harness.files[MAIN])})
+
+
+def is_unedited_export(data: bytes) -> bool:
+    with suppress(UnicodeDecodeError, BadInput):
+        text, others = detached(data.decode())
+        harness = Harness({**others, MAIN: _without_provenance(text)})
+        return text.startswith(OPENING) and f"\n# SHA-256: {harness.key}\n" in text
+    return False
+
+
+def _without_provenance(text: str) -> str:
     _, rule, source = text.partition(RULE)
     return source if rule and text.startswith(OPENING) else text
 
 
 def _origin(past: History, version: Version) -> str:
-    born = "the seed harness" if version.batch is None else f"committed on batch {version.batch}"
+    born = "the seed harness" if version.harness == past.releases[0].harness else "edited by hand"
+    born = born if version.batch is None else f"committed on batch {version.batch}"
     how = {"approve": ", approved", "rollback": ", restored by a rollback"}.get(version.event, "")
     serving = "in" if version.harness == past.in_service.harness else "not in"
     return f"{born}{how}; {serving} service when exported"

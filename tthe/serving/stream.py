@@ -5,7 +5,7 @@ import time
 from functools import partial
 
 from tthe.domains.evidence import FAILED
-from tthe.errors import BadInput, BudgetSpent
+from tthe.errors import BadInput, BudgetSpent, TtheError
 from tthe.evolution.observe import examine, run_harness
 from tthe.experiment import Experiment
 from tthe.harness.trace import OK
@@ -26,6 +26,7 @@ from tthe.runs.session import Session
 from tthe.serving.agent import INVALID
 from tthe.serving.drops import note_removals
 from tthe.serving.inbox import take_files, unread_files
+from tthe.serving.probation import roll_back_if_worse
 from tthe.store.store import Store, batch_key
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -90,8 +91,12 @@ def answer_arrivals(session: Session) -> None:
         write_batches(store, name, len(stream), ripe)
     stream = session.stream.get(lambda: stream + ripe)
     try:
-        for batch in unanswered_batches(store, name, stream):
+        for batch in (batches := unanswered_batches(store, name, stream)):
             _answer(session, batch, stream[batch])
+            # A delivered batch starts to evolve, and should do so from the harness that stays.
+            if batch == batches[-1]:
+                _check_winner(session, stream, batches[0])
+            store.files.write(f"{_deliveries(name)}/{batch_key(batch)}", b"")
     except BudgetSpent:
         raise BudgetSpent(
             f"The inbox has used its {session.experiment.live.daily_tokens:,} tokens for today. "
@@ -113,8 +118,14 @@ def _answer(session: Session, batch: int, tasks: list[Task]) -> None:
     text = "".join(json.dumps(row) + "\n" for row in rows)
     path = session.experiment.outbox / f"{name}-{batch_key(batch)}-{sha256(text)[:8]}.jsonl"
     write_whole(path, text)
-    store.files.write(f"{_deliveries(name)}/{batch_key(batch)}", b"")
     session.notify(f"batch {batch}: {len(tasks)} answers are in {path}.")
+
+
+def _check_winner(session: Session, stream: Stream, first_new: int) -> None:
+    try:
+        roll_back_if_worse(session, stream, first_new)
+    except TtheError as error:
+        session.notify(f"The harness in service was not compared with the one before. {error}")
 
 
 def _served(session: Session, harness: str, task: Task) -> Solve:
