@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from tthe import __version__
-from tthe.cli import answers, audit, init, inspect, live, predictions, run, setup, ship, study, worker
+from tthe.cli import answers, audit, demo, export, init, inspect, live, predictions, run, setup, ship, study, worker
 from tthe.cli.common import Commands, reporting
 from tthe.util.interpreter import favour_waiting_threads
 
 COMMANDS = (
-    run.demo,
+    demo.demo,
     init.init,
     run.run,
     run.ui,
@@ -26,10 +26,11 @@ COMMANDS = (
     predictions.predictions,
     live.watch,
     live.score,
-    ship.export,
+    export.export,
     ship.history,
     ship.approve,
     ship.rollback,
+    ship.commit,
     audit.audit,
     setup.doctor,
 )

@@ -11,14 +11,15 @@ from tthe.cli.common import (
     AsJson,
     ExperimentFile,
     Overrides,
-    columns,
     emit,
     experiment_from,
-    percent,
     progress,
 )
+from tthe.util.formatting import columns, percent
 
 if TYPE_CHECKING:
+    from tthe.harness.files import Harness
+    from tthe.runs.rows import Solve
     from tthe.runs.session import Session
     from tthe.scoring.labels import Marker
     from tthe.tasks.types import Task
@@ -49,42 +50,53 @@ def _marker(session: "Session", tasks: Sequence["Task"]) -> "Marker":
     return marker
 
 
+def solved(
+    session: "Session", harness: "Harness", tasks: Sequence["Task"]
+) -> list[tuple["Solve", float | None]]:
+    """Each solve, with its grade where the task has a label."""
+    from tthe.evolution.observe import run_harness
+    from tthe.harness.stored import put_harness
+    from tthe.util.concurrency import gather
+
+    key = put_harness(session.store, harness)
+    session.prepare(tasks)
+    solves = gather(lambda task: run_harness(session, key, task), tasks)
+    grades = _marker(session, tasks).grade((s.task_id, s.answer) for s in solves)
+    return [(s, grades[s.task_id, s.answer]) for s in solves]
+
+
 def solve(
     experiment: ExperimentFile,
-    harness: Annotated[Path | None, typer.Option(help="Default: the seed harness.")] = None,
+    harness: Annotated[Path | None, typer.Option(help="A file or a folder. Default: the seed.")] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one harness on the tasks."""
-    from tthe.evolution.observe import read_trace, run_harness
-    from tthe.harness.files import Harness
-    from tthe.harness.stored import put_harness
+    from tthe.evolution.observe import read_trace
     from tthe.scoring.labels import mean
-    from tthe.util.concurrency import gather
+    from tthe.serving.exported import read_harness
 
     with _opened(experiment, overrides) as (session, tasks):
         store = session.store
-        key = put_harness(store, Harness.read(harness) if harness else session.seed_harness())
-        session.prepare(tasks)
-        solves = gather(lambda task: run_harness(session, key, task), tasks)
-        grades = _marker(session, tasks).grade((s.task_id, s.answer) for s in solves)
+        chosen = read_harness(session.experiment, harness) if harness else session.seed_harness()
+        graded = solved(session, chosen, tasks)
     rows = [
         {
             **s.model_dump(include={"task_id", "status", "answer"}),
-            "score": grades[s.task_id, s.answer],
+            "score": grade,
             "detail": "" if s.status == "ok" else read_trace(store, s.trace).detail,
             "trace": store.traces.locate(s.trace),
         }
-        for s in solves
+        for s, grade in graded
     ]
-    score = mean(grades.values())
+    score = mean(grade for _, grade in graded)
     cells = (
         [r["task_id"], r["status"], percent(r["score"]), r["answer"][:80] or r["detail"][-80:]]
         for r in rows
     )
     emit(
         as_json,
-        {"harness": key, "score": score, "tasks": rows},
+        {"harness": chosen.key, "score": score, "tasks": rows},
         lambda: (
             f"{columns(['task', 'status', 'score', 'answer'], cells)}\n\nScore: {percent(score)}"
         ),

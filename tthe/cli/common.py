@@ -36,6 +36,7 @@ Overrides = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
+VERSION = "`seed`, a batch's number or the start of a hash."
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -60,12 +61,6 @@ def is_stored_name(wanted: str, overrides: Overrides) -> bool:
     return wanted in Files(Home.from_environment().store).names("experiments")
 
 
-def name_of(wanted: str, overrides: Overrides) -> str:
-    if is_stored_name(wanted, overrides):
-        return wanted
-    return experiment_from(Path(wanted), overrides).name
-
-
 def locate(wanted: str, overrides: Overrides) -> tuple[str, "Home"]:
     """The name and the home of an experiment that is given by its file, its folder or its name."""
     from tthe.home import Home
@@ -74,6 +69,19 @@ def locate(wanted: str, overrides: Overrides) -> tuple[str, "Home"]:
         return wanted, Home.from_environment()
     experiment = experiment_from(Path(wanted), overrides)
     return experiment.name, Home.of(experiment)
+
+
+def stored_experiment(wanted: str, overrides: Overrides) -> tuple["Experiment", "Home"]:
+    """As `locate`, with the settings: the file's, or else the stored ones."""
+    from tthe.home import Home
+    from tthe.runs.registration import read_registration
+    from tthe.store.store import Store
+
+    if is_stored_name(wanted, overrides):
+        home = Home.from_environment()
+        return read_registration(Store(home.store), wanted).experiment, home
+    experiment = experiment_from(Path(wanted), overrides)
+    return experiment, Home.of(experiment)
 
 
 def shared_home(experiments: Sequence["Experiment"]) -> "Home":
@@ -92,6 +100,7 @@ def refuse_own_files(
     """A slip in an output's name must not cost the user an input, or another output."""
     tasks = settings.tasks
     inputs = [_file_of(file), settings.folder / "experiment.toml", settings.harness, also]
+    inputs += [settings.rules, settings.agent.path if settings.agent else None]
     own = [*inputs, tasks.path, tasks.ids, tasks.labels, tasks.databases]
     taken = [Path(path).resolve() for path in own if path]
     for target in filter(None, targets):
@@ -111,16 +120,6 @@ def progress(message: str) -> None:
 
 def emit(as_json: bool, document: Any, text: Callable[[], str]) -> None:
     typer.echo(json.dumps(document, indent=1) if as_json else printable(text()))
-
-
-def percent(score: float | None) -> str:
-    return "-" if score is None else f"{score:.1%}"
-
-
-def columns(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [list(heading), *([" ".join(str(cell).split()) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _emit_error(message: str, exit_code: int) -> None:

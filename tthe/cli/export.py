@@ -13,7 +13,6 @@ from tthe.cli.common import (
     Overrides,
     Stored,
     emit,
-    printable,
     progress,
     refuse_own_files,
     stored_experiment,
@@ -72,8 +71,8 @@ def export(
     )
     document: dict[str, object] = {"harness": chosen.harness, "source": source}
     lines = []
-    sheet = answers and OutputFile(answers, force)
-    rows = _answer_lines(past, system) if sheet else []
+    rows = _answer_lines(past, system) if answers else []
+    sheet = answers and OutputFile(answers, force, "".join(rows).encode().startswith)
     if out:
         if form == "folder":
             files = exported.as_folder(settings, harness, comments)
@@ -93,11 +92,10 @@ def export(
         lines.append(f"Wrote {len(rows)} answers to {answers}.")
     if past.waiting and not version and (out or not answers):
         progress(f"{past.waiting.harness[:12]} is newer, and waits for `tthe approve`.")
-    if lines or as_json:
-        emit(as_json, document, lambda: "\n".join(lines))
+    if form == "patch" and not (lines or as_json or sys.stdout.isatty()):
+        sys.stdout.write(source)  # `emit` would drop its carriage returns.
     else:
-        # Into a pipe it goes exactly: a patch needs its carriage returns.
-        sys.stdout.write(printable(source) if sys.stdout.isatty() else source)
+        emit(as_json, document, lambda: "\n".join(lines) or source.removesuffix("\n"))
 
 
 def _form(out: Path | None, is_agent: bool, standalone: bool) -> str:

@@ -12,9 +12,10 @@ from tthe.cli.common import (
     Port,
     emit,
     experiment_from,
-    percent,
     progress,
+    shared_home,
 )
+from tthe.util.formatting import percent
 
 
 def watch(
@@ -28,11 +29,10 @@ def watch(
 ) -> None:
     """Answer the tasks that arrive in the inbox, evolve on them, and score late labels."""
     settings = [experiment_from(path, overrides) for path in experiments]
-    from tthe.home import Home
     from tthe.pipelines.ui import serve
     from tthe.pipelines.watch import prepare_watch
 
-    home, url = Home.from_environment(), f"http://127.0.0.1:{port}" if ui else None
+    home, url = shared_home(settings), f"http://127.0.0.1:{port}" if ui else None
     prepare_watch(settings, home, progress)
     folders = [{"name": s.name, "inbox": str(s.inbox), "outbox": str(s.outbox)} for s in settings]
     lines = [f"Drop task files in {s.inbox}. Answers appear in {s.outbox}." for s in settings]
@@ -43,12 +43,14 @@ def watch(
 
 def score(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Score the recorded answers against today's labels. No harness runs and no commit changes."""
-    from tthe.cli.run import summary_notes, summary_text
+    from tthe.home import Home
     from tthe.pipelines.rescore import rescore
+    from tthe.report.terminal import after_run
 
-    batches, summary = rescore(experiment_from(experiment, overrides), progress)
-    notes = list(dict.fromkeys([*summary.caveats, *summary_notes(summary)]))
+    settings = experiment_from(experiment, overrides)
+    batches, summary = rescore(settings, progress)
+    document, text = after_run(Home.of(settings), settings, str(experiment))
     if summary.served_score is not None:
-        notes.append(f"The answers in the outbox scored {percent(summary.served_score)}.")
-    document = {**summary.model_dump(), "scored_again": batches, "notes": notes}
-    emit(as_json, document, lambda: "\n\n".join([summary_text(summary), *notes]))
+        served = f"The answers in the outbox scored {percent(summary.served_score)}."
+        document["notes"], text = [*document["notes"], served], f"{text}\n\n{served}"
+    emit(as_json, {**document, "scored_again": batches}, lambda: text)

@@ -14,6 +14,7 @@ from tthe.cli.common import (
     progress,
     refuse_own_files,
 )
+from tthe.cli.outputs import Force, OutputFile
 from tthe.errors import BadInput
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def predictions(
     harness: Annotated[
         Path | None, typer.Option(help="This harness's answers instead, as `solve` gets them.")
     ] = None,
+    force: Force = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -43,6 +45,7 @@ def predictions(
     if of and harness:
         raise BadInput("Give either --of or --harness.")
     refuse_own_files(settings, experiment, [out], also=harness)
+    target = OutputFile(out, force)
     kind = harness.stem if harness else of or "prequential"
     solves = _of_harness(settings, harness) if harness else _of_run(settings, kind)
     system = f"{settings.name}-{kind}"
@@ -58,7 +61,7 @@ def _of_run(experiment: "Experiment", kind: str) -> list["Solve"]:
     from tthe.scoring.answers import recorded_answers
     from tthe.store.store import Store
 
-    store, name = Store(Home.from_environment().store), experiment.name
+    store, name = Store(Home.of(experiment).store), experiment.name
     chain = current_links(store, name)
     if not chain:
         raise BadInput(f"`{name}` has committed no batch yet. Resume it with `tthe run`.")
@@ -72,11 +75,13 @@ def _of_harness(experiment: "Experiment", harness: Path) -> list["Solve"]:
     """Solves that are already recorded cost nothing."""
     from tthe.domains.loading import load_tasks
     from tthe.evolution.observe import run_harness
+    from tthe.harness.stored import put_harness
     from tthe.runs.session import open_session
+    from tthe.serving.exported import read_harness
     from tthe.util.concurrency import gather
-    from tthe.util.text_files import read_text
 
     with open_session(experiment, notify=progress) as session:
-        key, tasks = session.store.harnesses.put(read_text(harness)), load_tasks(session.domain)
+        key = put_harness(session.store, read_harness(experiment, harness))
+        tasks = load_tasks(session.domain)
         session.prepare(tasks)
         return gather(lambda task: run_harness(session, key, task), tasks)

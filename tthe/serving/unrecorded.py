@@ -8,15 +8,6 @@ from tthe.experiment import Experiment
 from tthe.experiment.models import BudgetSettings
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
-from tthe.store.files import Files
-
-
-class _NoFiles(Files):
-    def read(self, name: str) -> None:
-        return None
-
-    def write(self, name: str, data: bytes) -> bytes:
-        return data
 
 
 def in_service_settings(experiment: Experiment, tokens: int | None = None) -> Experiment:
@@ -34,5 +25,5 @@ def open_unrecorded_model(experiment: Experiment, scratch: Path, tokens: int) ->
         experiment = experiment.model_copy(update={"model": model})
     notify = logging.getLogger("tthe").warning
     return open_model(
-        in_service_settings(experiment, tokens), Home(scratch), _NoFiles(str(scratch)), notify
+        in_service_settings(experiment, tokens), Home(scratch), None, notify
     )
