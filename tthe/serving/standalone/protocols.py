@@ -1,0 +1,138 @@
+"""A standalone harness's model calls. Each gives the reply's blocks, whether it was cut, and tokens.
+
+`turns` keeps what came with each tool call, since servers want that turn back as it was.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+from urllib.parse import parse_qsl
+
+import anthropic
+import openai
+
+from tthe.serving.standalone.context import settings
+
+RETRIES = 6
+
+
+def client_options() -> dict[str, Any]:
+    model = settings()["model"]
+    headers = {name: os.path.expandvars(value) for name, value in model["headers"].items()}
+    options = {"default_headers": headers, "max_retries": RETRIES, "base_url": model["base_url"]}
+    if model["provider"] in ("bedrock", "vertex"):
+        return options
+    # A local server needs no key, and the SDKs insist on one.
+    return {**options, "api_key": os.environ.get(model["api_key_env"] or "") or "none"}
+
+
+@cache
+def anthropic_client() -> Any:
+    model = settings()["model"]
+    if model["provider"] == "bedrock":
+        return anthropic.AnthropicBedrock(aws_region=model["region"], **client_options())
+    if model["provider"] == "vertex":
+        place = {"region": model["region"], "project_id": model["project"]}
+        return anthropic.AnthropicVertex(**{k: v for k, v in place.items() if v}, **client_options())
+    return anthropic.Anthropic(**client_options())
+
+
+@cache
+def openai_client() -> Any:
+    options = client_options()
+    address, _, query = (options.pop("base_url") or "").partition("?")
+    return openai.OpenAI(base_url=address or None, default_query=dict(parse_qsl(query)), **options)
+
+
+def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
+    """Some models refuse a temperature, and are then asked without."""
+    model = settings()["model"]
+    body = {"model": model["name"], **{key: value for key, value in body.items() if value}}
+    if request["temperature"] is not None:
+        try:
+            extra = {**model["extra_body"], "temperature": request["temperature"]}
+            return create(**body, extra_body=extra)
+        except Exception as error:
+            if getattr(error, "status_code", 0) != 400 or "temperature" not in str(error):
+                raise
+    return create(**body, extra_body=model["extra_body"])
+
+
+def ask_messages(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+    body = {key: value for key, value in request.items() if key != "temperature"}
+    # Without a timeout of its own, the SDK refuses a large `max_tokens`.
+    reply = sent(anthropic_client().messages.create, request, **body, timeout=900).to_dict()
+    tokens = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
+    return reply["content"], reply["stop_reason"] == "max_tokens", tokens
+
+
+def blocks(content: Any) -> list[Any]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+def text_in(content: Any) -> str:
+    return "\n\n".join(block["text"] for block in blocks(content) if block["type"] == "text")
+
+
+def tool_use(key: str, call: Any) -> dict[str, Any]:
+    arguments = json.loads(call["arguments"] or "{}")
+    return {"type": "tool_use", "id": key, "name": call["name"], "input": arguments}
+
+
+def function(tool: Any) -> dict[str, Any]:
+    described = {"name": tool["name"], "description": tool.get("description", "")}
+    return {**described, "parameters": tool["input_schema"]}
+
+
+def translated(request: Any, turns: dict[str, Any], result: Callable[..., Any]) -> list[Any]:
+    items = [{"role": "system", "content": request["system"]}] if request["system"] else []
+    for message in request["messages"]:
+        content = blocks(message["content"])
+        results = [block for block in content if block["type"] == "tool_result"]
+        items += [result(b["tool_use_id"], text_in(b.get("content"))) for b in results]
+        if calls := [block["id"] for block in content if block["type"] == "tool_use"]:
+            items += turns[calls[0]]
+        elif text := text_in(content):
+            items.append({"role": message["role"], "content": text})
+    return items
+
+
+def ask_chat(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+    client = openai_client()
+    at_openai = client.base_url.host.endswith((".openai.com", ".azure.com"))
+    reply = sent(
+        client.chat.completions.create,
+        request,
+        messages=translated(
+            request, turns, lambda key, text: {"role": "tool", "tool_call_id": key, "content": text}
+        ),
+        tools=[{"type": "function", "function": function(tool)} for tool in request["tools"]],
+        **{"max_completion_tokens" if at_openai else "max_tokens": request["max_tokens"]},
+    ).to_dict()
+    choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("total_tokens", 0)
+    message = choice["message"]
+    calls = [tool_use(call["id"], call["function"]) for call in message.get("tool_calls") or ()]
+    turns.update({call["id"]: [message] for call in calls})
+    return [*blocks(message.get("content")), *calls], choice["finish_reason"] == "length", tokens
+
+
+def ask_responses(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+    reply = sent(
+        partial(openai_client().responses.create, store=False),
+        request,
+        input=translated(
+            request,
+            turns,
+            lambda key, text: {"type": "function_call_output", "call_id": key, "output": text},
+        ),
+        tools=[{"type": "function", "strict": False, **function(t)} for t in request["tools"]],
+        include=["reasoning.encrypted_content"] if request["tools"] else None,
+        max_output_tokens=max(16, request["max_tokens"]),
+    )
+    items = reply.to_dict()["output"]
+    calls = [tool_use(item["call_id"], item) for item in items if item["type"] == "function_call"]
+    turns.update({call["id"]: items for call in calls})
+    tokens = reply.usage.total_tokens if reply.usage else 0
+    return [*blocks(reply.output_text or None), *calls], reply.status == "incomplete", tokens
