@@ -19,6 +19,7 @@ Table = dict[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 """`["search.rounds=2"]`, or `{"search.rounds": 2}`."""
 
+DEFAULT_MODEL = "claude-haiku-5-5"
 ROLES = ("teacher", "proposer", "judge", "grader")
 
 PRESETS: dict[str, Table] = {

@@ -73,6 +73,10 @@ class Home:
         """A worker's copies of experiments' files, gold included."""
         return self.root / "inputs"
 
+    def start_mark(self, experiment: str) -> Path:
+        """Touched by a command that will register the experiment in a moment."""
+        return self.state / "starting" / experiment
+
 
 def cache_folder() -> Path:
     """What can be rebuilt and is shared by all homes, such as task environments."""

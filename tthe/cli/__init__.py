@@ -5,7 +5,21 @@ from typing import Annotated
 import typer
 
 from tthe import __version__
-from tthe.cli import answers, audit, demo, export, init, inspect, live, predictions, run, setup, ship, study, worker
+from tthe.cli import (
+    answers,
+    audit,
+    demo,
+    export,
+    init,
+    inspect,
+    live,
+    predictions,
+    run,
+    setup,
+    ship,
+    study,
+    worker,
+)
 from tthe.cli.common import Commands, reporting
 from tthe.util.interpreter import favour_waiting_threads
 

@@ -1,6 +1,6 @@
 """`solve`, `grade` and `select`: working on answers, with no evolution."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,9 +50,18 @@ def _marker(session: "Session", tasks: Sequence["Task"]) -> "Marker":
     return marker
 
 
+def _emit_scores(
+    as_json: bool, marker: "Marker", document: Mapping[str, object], *paragraphs: str
+) -> None:
+    from tthe.scoring.notes import data_note
+
+    text = "\n\n".join(filter(None, [*paragraphs, data_note(marker.data.values())]))
+    emit(as_json, {**document, "data": sorted(set(marker.data.values()))}, lambda: text)
+
+
 def solved(
     session: "Session", harness: "Harness", tasks: Sequence["Task"]
-) -> list[tuple["Solve", float | None]]:
+) -> tuple[list[tuple["Solve", float | None]], "Marker"]:
     """Each solve, with its grade where the task has a label."""
     from tthe.evolution.observe import run_harness
     from tthe.harness.stored import put_harness
@@ -61,13 +70,16 @@ def solved(
     key = put_harness(session.store, harness)
     session.prepare(tasks)
     solves = gather(lambda task: run_harness(session, key, task), tasks)
-    grades = _marker(session, tasks).grade((s.task_id, s.answer) for s in solves)
-    return [(s, grades[s.task_id, s.answer]) for s in solves]
+    marker = _marker(session, tasks)
+    grades = marker.grade((s.task_id, s.answer) for s in solves)
+    return [(s, grades[s.task_id, s.answer]) for s in solves], marker
 
 
 def solve(
     experiment: ExperimentFile,
-    harness: Annotated[Path | None, typer.Option(help="A file or a folder. Default: the seed.")] = None,
+    harness: Annotated[
+        Path | None, typer.Option(help="A file or a folder. Default: the seed.")
+    ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -79,7 +91,7 @@ def solve(
     with _opened(experiment, overrides) as (session, tasks):
         store = session.store
         chosen = read_harness(session.experiment, harness) if harness else session.seed_harness()
-        graded = solved(session, chosen, tasks)
+        graded, marker = solved(session, chosen, tasks)
     rows = [
         {
             **s.model_dump(include={"task_id", "status", "answer"}),
@@ -94,13 +106,9 @@ def solve(
         [r["task_id"], r["status"], percent(r["score"]), r["answer"][:80] or r["detail"][-80:]]
         for r in rows
     )
-    emit(
-        as_json,
-        {"harness": chosen.key, "score": score, "tasks": rows},
-        lambda: (
-            f"{columns(['task', 'status', 'score', 'answer'], cells)}\n\nScore: {percent(score)}"
-        ),
-    )
+    document = {"harness": chosen.key, "score": score, "tasks": rows}
+    table = columns(["task", "status", "score", "answer"], cells)
+    _emit_scores(as_json, marker, document, table, f"Score: {percent(score)}")
 
 
 def grade(
@@ -117,7 +125,8 @@ def grade(
         given = read_answers(answers, {task.id for task in tasks})
         session.prepare(tasks)
         full = {name: [(t.id, own.get(t.id, "")) for t in tasks] for name, own in given.items()}
-        grades = _marker(session, tasks).grade(pair for pairs in full.values() for pair in pairs)
+        marker = _marker(session, tasks)
+        grades = marker.grade(pair for pairs in full.values() for pair in pairs)
     rows = [
         {"task_id": task_id, "system": system, "score": grades[task_id, answer]}
         for system, own in given.items()
@@ -128,7 +137,7 @@ def grade(
     systems = [{"system": s, "score": scores[s], "missing": missing[s]} for s in given]
     cells = ([system, percent(scores[system]), missing[system]] for system in given)
     document = {"systems": systems, "answers": rows}
-    emit(as_json, document, lambda: columns(["system", "score", "missing"], cells))
+    _emit_scores(as_json, marker, document, columns(["system", "score", "missing"], cells))
 
 
 def select(

@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 
 DEMO = Path(__file__).parents[1] / "domains" / "sql" / "example"
 RECORDING = Path(__file__).parents[1] / "demo" / "recording.jsonl"
-REPLAY = ["name=demo", "model.provider=replay", f"model.recording={RECORDING}", "model.name=recorded"]
+REPLAY = [
+    "name=demo",
+    "model.provider=replay",
+    f"model.recording={RECORDING}",
+    "model.name=recorded",
+]
 RECORDED = (
     "The replies in this demo are recorded and model-written. Everything else runs for real: "
     "the sandbox, the database, the gates, the judge's sums and the scoring."
@@ -49,7 +54,9 @@ def demo(
     if live and (local or gguf):
         raise BadInput("Give either --live or --local.")
     server = _server_command(gguf) if local or gguf else None
-    settings = experiment_from(DEMO, [*(["name=demo-live"] if live else REPLAY), *(overrides or ())])
+    settings = experiment_from(
+        DEMO, [*(["name=demo-live"] if live else REPLAY), *(overrides or ())]
+    )
     # The experiment's folder is the package's, which every home shares.
     home, notes = Home.from_environment(), [] if live else [RECORDED]
     for note in notes:
@@ -130,5 +137,5 @@ def _scores_afresh(
         open_session(settings, Home(Path(scratch)), progress) as session,
     ):
         tasks, store = load_tasks(session.domain), Store(home.store)
-        graded = (solved(session, get_harness(store, key), tasks) for key in harnesses)
+        graded = (solved(session, get_harness(store, key), tasks)[0] for key in harnesses)
         return [mean(grade for _, grade in pairs) for pairs in graded]

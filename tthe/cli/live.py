@@ -29,10 +29,13 @@ def watch(
 ) -> None:
     """Answer the tasks that arrive in the inbox, evolve on them, and score late labels."""
     settings = [experiment_from(path, overrides) for path in experiments]
+    home, url = shared_home(settings), f"http://127.0.0.1:{port}" if ui else None
+    for mark in (home.start_mark(experiment.name) for experiment in settings):
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
     from tthe.pipelines.ui import serve
     from tthe.pipelines.watch import prepare_watch
 
-    home, url = shared_home(settings), f"http://127.0.0.1:{port}" if ui else None
     prepare_watch(settings, home, progress)
     folders = [{"name": s.name, "inbox": str(s.inbox), "outbox": str(s.outbox)} for s in settings]
     lines = [f"Drop task files in {s.inbox}. Answers appear in {s.outbox}." for s in settings]

@@ -14,7 +14,7 @@ from tthe.domains import Domain, domain_class
 from tthe.domains.loading import describe_columns, load_tasks
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.experiment_file import build_experiment, merged, overridden
+from tthe.experiment_file import DEFAULT_MODEL, build_experiment, merged, overridden
 from tthe.harness.agent_folder import read_agent
 from tthe.sandboxes.choose import open_sandbox
 from tthe.util.formatting import counted
@@ -23,7 +23,6 @@ EXPERIMENT = "experiment.toml"
 HARNESS = "harness.py"
 LABELS = "labels"
 NO_TASKS = "tasks.csv"
-DEFAULT_MODEL = "claude-haiku-5-5"
 
 
 def write_example(folder: Path, domain_name: str, overrides: Sequence[str] = ()) -> Path:

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -23,13 +23,15 @@ from tthe.harness.solve import solve
 from tthe.harness.trace import OK, Trace
 from tthe.home import Home
 from tthe.sandboxes.choose import open_sandbox
-from tthe.serving.sources import Source, from_file, in_service
+from tthe.serving.sources import Source, in_service, runnable_harness
 from tthe.serving.unrecorded import open_unrecorded_model
 from tthe.tasks.types import Record, Task
 from tthe.util.concurrency import WIDTH, spawn
 from tthe.util.values import Json, digest
 
 Place = str | os.PathLike[str]
+Prompt = str | Sequence[Mapping[str, Json]] | Task
+"""Text, or a conversation that ends with the user's turn."""
 INVALID = "invalid_answer"
 """The status of an answer that is blank, or that fails when the domain carries it out."""
 
@@ -81,7 +83,7 @@ class Agent:
         """The hash of the harness that would answer now."""
         return self._source().key
 
-    def solve(self, prompt: str | Task, /, **columns: Json) -> Answer:
+    def solve(self, prompt: Prompt, /, **columns: Json) -> Answer:
         """Answer one task. `columns` are those of a task file, such as `id`, `hint` or `db_id`.
 
         A failure of the harness is the answer's status. One of the endpoint, the database or the
@@ -90,7 +92,7 @@ class Agent:
         with self._counted():
             return self._solve(prompt, columns)
 
-    async def asolve(self, prompt: str | Task, /, **columns: Json) -> Answer:
+    async def asolve(self, prompt: Prompt, /, **columns: Json) -> Answer:
         """`solve`, without blocking the event loop. A cancelled solve runs to its end unseen."""
         with self._counted():
             work = partial(self._solve, prompt, columns)
@@ -120,7 +122,7 @@ class Agent:
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         await asyncio.to_thread(self.__exit__, kind, error, traceback)
 
-    def _solve(self, prompt: str | Task, columns: dict[str, Json]) -> Answer:
+    def _solve(self, prompt: Prompt, columns: dict[str, Json]) -> Answer:
         task = prompt if isinstance(prompt, Task) else self._task(prompt, columns)
         self._domain.prepare([task])
         try:
@@ -132,7 +134,8 @@ class Agent:
         tokens = sum(usage.tokens for usage in trace.usage)
         if trace.status == OK and (fault := self._fault(task, trace.answer)):
             return Answer("", INVALID, fault, trace.harness, tokens, trace)
-        return Answer(trace.answer, trace.status, trace.detail, trace.harness, tokens, trace)
+        answer = trace.answer if trace.status == OK else ""
+        return Answer(answer, trace.status, trace.detail, trace.harness, tokens, trace)
 
     def _fault(self, task: Task, answer: str) -> str | None:
         if not answer.strip():
@@ -140,7 +143,7 @@ class Agent:
         outcome = self._domain.outcome(task, answer)
         return (outcome.shown or "The answer fails.") if outcome.key == FAILED else None
 
-    def _task(self, prompt: str, columns: dict[str, Json]) -> Task:
+    def _task(self, prompt: Json, columns: dict[str, Json]) -> Task:
         known = {"id", *self._domain.columns, *self.experiment.tasks.fields} - {"gold", "prompt"}
         for name in columns.keys() - known:
             raise BadInput(f"A task has no `{name}`. It may have: {', '.join(sorted(known))}.")
@@ -169,9 +172,9 @@ def load(
     settings: Mapping[str, Json] | None = None,
     budget: int | None = None,
 ) -> Agent:
-    """An agent that answers with the harness in service, or with the file `harness`.
+    """An agent that answers with the harness in service, or with the export `harness`.
 
-    `home` defaults to where the experiment ran; a file needs none. `settings` overrides the
+    `home` defaults to where the experiment ran; an export needs none. `settings` overrides the
     experiment file as `--set` does: `{"model.retry_seconds": 20}`. Past `budget` tokens in all,
     a solve raises `tthe.errors.BudgetSpent`.
     """
@@ -182,6 +185,7 @@ def load(
         )
     loaded = load_experiment(experiment, settings or {})
     if harness is not None:
-        return Agent(loaded, from_file(Path(harness)), budget)
-    where = Home(Path(home).expanduser().resolve()) if home else Home.of(loaded)
-    return Agent(loaded, in_service(where, loaded.name), budget)
+        fixed = runnable_harness(loaded, Path(harness))
+        return Agent(loaded, lambda: fixed, budget)
+    where = Home(Path(home).expanduser().resolve()) if home else None
+    return Agent(loaded, in_service(loaded, where), budget)

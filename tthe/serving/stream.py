@@ -11,7 +11,7 @@ from tthe.experiment import Experiment
 from tthe.harness.trace import OK
 from tthe.runs.arrivals import SERVED, read_arrivals
 from tthe.runs.folders import write_whole
-from tthe.runs.history import current_links, history
+from tthe.runs.history import head_of
 from tthe.runs.registration import (
     Stream,
     in_batches,
@@ -63,7 +63,7 @@ def unanswered_batches(store: Store, name: str, stream: Stream) -> list[int]:
     """Batches of the task file that `tthe run` has already committed are left alone."""
     delivered = set(store.files.names(_deliveries(name)))
     arrived = {row.task_id for row in read_arrivals(store, name)}
-    committed = len(current_links(store, name))
+    committed = head_of(store, name).batches
     return [
         batch
         for batch, tasks in enumerate(stream)
@@ -109,7 +109,7 @@ def _answer(session: Session, batch: int, tasks: list[Task]) -> None:
     store, name, partition = session.store, session.experiment.name, session.partition(batch)
     if partition.find(SERVED) is None:
         prepare_stream(session)
-        harness = history(store, name).in_service.harness
+        harness = head_of(store, name).in_service.harness
         partition.write(SERVED, gather(partial(_served, session, harness), tasks))
     rows = (
         {**solve.as_answer(SYSTEM, batch), "prompt": task.prompt}

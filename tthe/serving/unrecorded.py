@@ -24,6 +24,4 @@ def open_unrecorded_model(experiment: Experiment, scratch: Path, tokens: int) ->
         model = experiment.model.model_copy(update={"recording": None})
         experiment = experiment.model_copy(update={"model": model})
     notify = logging.getLogger("tthe").warning
-    return open_model(
-        in_service_settings(experiment, tokens), Home(scratch), None, notify
-    )
+    return open_model(in_service_settings(experiment, tokens), Home(scratch), None, notify)

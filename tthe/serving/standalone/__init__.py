@@ -13,8 +13,8 @@ from inspect import getsource
 from pathlib import Path
 
 from tthe.domains import Domain, domain_class
+from tthe.domains.sql.disk import discover
 from tthe.domains.sql.domain import SqlDomain
-from tthe.domains.sql.files import discover
 from tthe.domains.text.domain import TextDomain
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
@@ -90,12 +90,14 @@ def _world(domain: Domain) -> dict[str, Json]:
     databases = {
         name: {
             "place": str(files.get(name, place)),
-            "tables": [asdict(table) for table in domain.tables(Task("", "", {"db_id": name}))],
+            "tables": [
+                asdict(table) for table in domain.reader.tables(Task("", "", {"db_id": name}))
+            ],
         }
-        for name in domain.databases.names
+        for name in domain.reader.databases.names
     }
     options = domain.options.model_dump(include={"query_seconds", "schema_characters"})
-    return {"dialect": domain.databases.dialect, **options, "databases": databases}
+    return {"dialect": domain.reader.dialect, **options, "databases": databases}
 
 
 def _gathered(roots: dict[str, str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The `task` and `ctx` of a standalone harness."""
 
-
 import json
 import logging
 import sys

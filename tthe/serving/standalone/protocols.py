@@ -35,7 +35,9 @@ def anthropic_client() -> Any:
         return anthropic.AnthropicBedrock(aws_region=model["region"], **client_options())
     if model["provider"] == "vertex":
         place = {"region": model["region"], "project_id": model["project"]}
-        return anthropic.AnthropicVertex(**{k: v for k, v in place.items() if v}, **client_options())
+        return anthropic.AnthropicVertex(
+            **{k: v for k, v in place.items() if v}, **client_options()
+        )
     return anthropic.Anthropic(**client_options())
 
 
