@@ -1,16 +1,16 @@
 """What all commands share: help, the ways to name an experiment, and errors."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from tests.support import reference
 from tests.support.running import evolve, tthe
+from tthe import __version__
 from tthe.cli import COMMANDS, app
-from tthe.cli.run import DEMO, RECORDING
+from tthe.cli.demo import DEMO, REPLAY
 
 NAMES = [command.__name__ for command in COMMANDS]
 
@@ -21,11 +21,15 @@ def test_the_help_gives_each_summary_whole():
         assert f"{command.__name__} {command.__doc__.splitlines()[0]}" in shown
 
 
-def test_the_manual_lists_every_command():
-    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text()
-    table = page.partition("| Command | Does |")[2].partition("\n\n")[0]
-    cells = "".join(re.findall(r"^\|(.*?)\|", table, re.M))
-    assert sorted(re.findall(r"`(\w+)", cells)) == sorted(NAMES)
+def test_the_reference_is_current_and_short():
+    pages = reference.pages()
+    stale = [path.name for path, text in pages.items() if path.read_text() != text]
+    assert not stale, "Run python -m tests.support.reference"
+    assert sum(len(text.split()) for text in pages.values()) <= 2300
+
+
+def test_the_version_is_shown():
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"tthe {__version__}\n"
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -40,8 +44,7 @@ def test_a_setting_without_an_experiment_is_refused(name):
 
 def test_a_run_with_no_file_is_reached_by_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    replay = ["model.provider=replay", f"model.recording={RECORDING}", "model.name=recorded"]
-    evolve(DEMO, "name=demo", *replay)
+    evolve(DEMO, *REPLAY)
 
     assert tthe("audit", "demo") == {"ok": True, "batches": 3, "problems": []}
     seed, evolved = (release["harness"] for release in tthe("history", "demo")["releases"])

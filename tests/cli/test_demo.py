@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from tests.support.running import commits, tthe
-from tthe.cli.run import RECORDING
+from tthe.cli.demo import RECORDING
 from tthe.util.values import sha256
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -42,10 +43,18 @@ def test_overrides_are_typed_by_their_key_and_win_over_the_preset(least):
     assert experiment.search.stances == ["audit", "repair"]
 
 
+def test_a_roles_table_and_its_bare_name_combine_in_any_order(least):
+    changes = ["model.teacher=big", "model.teacher.concurrency=2", "model.teacher.extra_body.n=1"]
+    for order in permutations(changes):
+        teacher = load_experiment(str(least), order).model.teacher
+        assert (teacher.name, teacher.concurrency, teacher.extra_body) == ("big", 2, {"n": 1})
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (LEAST + "[search]\nbranchs = 2", "did you mean `search.branches`"),
+        (LEAST + "[model.teacher]\nbaseurl = 'x'", "did you mean `model.teacher.base_url`"),
         (LEAST + "rounds = 2", "did you mean `search.rounds`"),
         (LEAST + "[search]\nbatch_size = 0", "`search.batch_size`"),
         (LEAST + "[limits]\nsolve_seconds = nan", "`limits.solve_seconds`"),

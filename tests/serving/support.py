@@ -1,4 +1,9 @@
 import json
+import os
+import subprocess
+import sys
+
+from uv import find_uv_bin
 
 from tests.support.cases import sql
 from tthe.home import Home
@@ -21,3 +26,11 @@ def append_tasks(path, *ids):
 
 def lines(*files):
     return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+
+def in_a_fresh_environment(folder, *arguments):
+    """What Python prints in `folder`, with only its requirements.txt installed."""
+    variables = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV")}
+    uv = [find_uv_bin(), "run", "--quiet", "--isolated", "--no-project", "--python", sys.executable]
+    command = [*uv, "--with-requirements", "requirements.txt", "python", *arguments]
+    return subprocess.check_output(command, cwd=folder, env=variables, text=True).strip()

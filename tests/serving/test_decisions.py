@@ -68,7 +68,9 @@ def test_under_review_evolution_goes_on_but_only_approved_winners_serve(shop, al
     assert sql.HINT not in tthe("export", path)["source"]
     assert "not a harness that was in" in tthe("rollback", path, "--to", "0", code=2)["error"]
 
-    assert sql.HINT in tthe("approve", path, "--dry-run")["diff"]
+    shown = tthe("approve", path, "--dry-run")
+    assert sql.HINT in shown["diff"]
+    assert shown["comparison"]["advice"] == tthe("compare", path, seed, second)["advice"]
     assert serving(path) == seed
     tthe("approve", path, "0")
     assert serving(path) == first
@@ -117,6 +119,26 @@ def test_a_rollback_is_a_new_commit_that_the_next_batch_starts_from(shop, always
     assert tthe("audit", path) == {"ok": True, "batches": 3, "problems": []}
     tthe("export", path, "--answers", tmp_path / "a.jsonl", "--system", "prequential")
     assert [row["answer"] for row in lines(tmp_path / "a.jsonl")[3:]] == [RIGHT, NAIVE, NAIVE]
+
+
+def test_a_harness_edited_by_hand_serves_and_evolves_on(shop, tmp_path):
+    path, file = shop("true"), tmp_path / "evolved.py"
+    winner = evolve(path).in_service
+    tthe("export", path, "--out", file)
+    assert "nothing was edited" in tthe("commit", path, "--harness", file, code=2)["error"]
+    file.write_text(file.read_text().replace("ATTEMPTS = 3", "ATTEMPTS = ("))
+    assert "SyntaxError" in tthe("commit", path, "--harness", file, code=2)["error"]
+    file.write_text(file.read_text().replace("ATTEMPTS = (", "ATTEMPTS = 2"))
+
+    edited = tthe("commit", path, "--harness", file, "--note", "fewer tries")["harness"]
+
+    assert serving(path) == edited != winner
+    assert "edited by hand" in tthe("export", path)["source"]
+    append_tasks(path, "a", "b")
+    assert evolve(path).batches[2].incoming == edited
+    tthe("rollback", path, "--to", winner[:8])
+    assert tthe("rollback", path, "--to", edited[:8])["harness"] == edited
+    assert tthe("audit", path)["ok"]
 
 
 def test_a_batch_that_a_rollback_overtakes_does_not_commit(shop):

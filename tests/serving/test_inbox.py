@@ -5,10 +5,11 @@ import json
 import pytest
 
 from tests.serving.support import CANCELLED, NAIVE, RIGHT, lines, store
+from tests.support.cases import sql
 from tests.support.running import evolve, tthe
-from tests.support.scripted.agents import role_of
-from tests.support.scripted.server import Status
-from tthe.errors import BadInput, Outage
+from tests.support.scripted.agents import responder, role_of
+from tests.support.scripted.server import Status, text_of
+from tthe.errors import BadInput, BudgetSpent, Outage
 from tthe.experiment_file import load_experiment
 from tthe.runs.registration import read_stream, register
 from tthe.runs.session import open_session
@@ -83,15 +84,83 @@ def test_a_last_row_without_a_line_end_is_taken_once_the_file_is_quiet(inbox):
     assert inbox.ids("live.last_row_seconds=0") == ["a", "b"]
 
 
-def test_repeats_count_once_with_or_without_ids(inbox):
+def test_every_arrival_without_an_id_is_answered_and_an_id_counts_once(inbox):
     inbox.drop("a.csv", "question\nOslo?\nLima?\nOslo?\n")
-    inbox.drop("b.csv", "question\nPune?\nLima?\n")
+    inbox.drop("b.csv", "question\nLima?\n")
     inbox.drop("c.jsonl", rows("c"))
     inbox.answer()
+    inbox.drop("a.csv", "Oslo?\n")
     inbox.drop("d.jsonl", rows("c"))
 
     prompts = [row["prompt"] for row in inbox.answer()]
-    assert prompts == ["Oslo?", "Lima?", "Pune?", f"{CANCELLED} c"]
+    assert prompts == ["Oslo?", "Lima?", "Oslo?", "Lima?", f"{CANCELLED} c", "Oslo?"]
+
+
+@pytest.mark.parametrize(
+    ("text", "removed", "answered"),
+    [
+        ("question\nOslo?\nLima?\n", False, ["Oslo?", "Lima?"]),
+        ("question\nOslo?\nPune?\n", False, ["Oslo?", "Pune?"]),
+        ("question\nOslo?\nLima?\nPune?\n", True, ["Oslo?", "Lima?", "Pune?"]),
+        ("question\nOslo?\nLima?\nPune?\n", False, ["Pune?"]),
+        ("question,sql\nOslo?,SELECT 1\nLima?,SELECT 2\n", False, []),
+    ],
+    ids=["copied again", "replaced", "removed first", "grown", "labelled"],
+)
+def test_the_next_days_file_may_have_the_same_name(inbox, text, removed, answered):
+    file = inbox.folder / "today.csv"
+    file.write_text("question\nOslo?\nLima?\n")
+    inbox.answer()
+    if removed:
+        file.unlink()
+        assert not stream.has_work(
+            store(), load_experiment(inbox.path), read_stream(store(), "trial")
+        )
+    file.write_text(text)
+    inbox.answer()
+    file.chmod(0o600)
+
+    assert [row["prompt"] for row in inbox.answer()[2:]] == answered
+
+
+def test_the_inbox_has_a_cap_of_its_own(inbox, server):
+    inbox.drop("a.jsonl", rows("a", "b"))
+    with pytest.raises(BudgetSpent, match="live.daily_tokens"):
+        inbox.answer("live.daily_tokens=1")
+    assert not server.requests
+    assert inbox.ids("budget.tokens=1") == ["a", "b"]
+
+
+def test_a_query_that_fails_is_not_ok_in_the_outbox(inbox, server):
+    server.respond = lambda request: "I cannot say."
+    inbox.drop("a.jsonl", rows("a"))
+    assert [row["status"] for row in inbox.answer()] == ["invalid_answer"]
+
+
+@pytest.mark.parametrize("commit", ["auto", "review"])
+def test_a_winner_that_is_worse_on_fresh_tasks_is_rolled_back(shop, server, commit):
+    inbox = Inbox(shop(live=AT_ONCE))
+    summary = evolve(inbox.path)
+    seed, winner = summary.batches[0].incoming, summary.in_service
+    inbox.drop("a.jsonl", rows(*"abcdefghijkl"))
+    inbox.answer(f"commit={commit}")
+    assert tthe("history", inbox.path)["in_service"] == winner != seed
+
+    def solver(request):
+        return "SELECT 'astray'" if sql.HINT in text_of(request) else RIGHT
+
+    server.respond = responder(sql, solver=solver)
+    inbox.drop("b.jsonl", rows(*range(60)))
+    inbox.answer(f"commit={commit}")
+
+    past = tthe("history", inbox.path)
+    if commit == "review":
+        assert (past["in_service"], past["decisions"]) == (winner, [])
+        return
+    [decision] = past["decisions"]
+    assert (past["in_service"], decision["kind"], decision["by"]) == (seed, "rollback", "judge")
+    assert "worse on 72 fresh tasks" in decision["note"]
+    assert tthe("audit", inbox.path)["ok"]
 
 
 def test_bad_files_and_rows_are_reported_and_stop_nothing(inbox):

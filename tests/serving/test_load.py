@@ -13,9 +13,13 @@ import pytest
 import tthe
 from tests.serving.support import CANCELLED, NAIVE, RIGHT
 from tests.support import running
-from tests.support.cases import sql
+from tests.support.cases import sql, text
 from tests.support.scripted.server import Status, text_of
-from tthe.errors import BadInput, Outage
+from tthe.domains.sql.domain import SqlDomain
+from tthe.domains.text.domain import TextDomain
+from tthe.errors import BadInput, BudgetSpent, Outage
+from tthe.pipelines.ui import register_partitions
+from tthe.serving import sources
 from tthe.util.concurrency import spawn
 
 
@@ -74,10 +78,10 @@ print(result.answer, result.harness, "dagster" in sys.modules, sep="\\n")"""
 def test_tools_see_the_database_as_it_is_now(shop, tmp_path):
     source = "def solve(task, ctx):\n    return ctx.schema() + str(ctx.sql(task.prompt).rows)\n"
     with load(shop(), source) as agent:
-        assert agent.solve("SELECT count(*) FROM orders").answer.endswith("[[4]]")
+        assert agent.solve("SELECT count(*) FROM orders").trace.answer.endswith("[[4]]")
         with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
             database.executescript("DELETE FROM orders WHERE id = 1; CREATE TABLE refunds (id);")
-        answer = agent.solve("SELECT count(*) FROM orders").answer
+        answer = agent.solve("SELECT count(*) FROM orders").trace.answer
     assert answer.endswith("[[3]]")
     assert "refunds" in answer
 
@@ -86,6 +90,50 @@ def test_the_harness_is_sandboxed_and_its_failure_is_a_status(shop, tmp_path):
     with load(shop(), "def solve(task, ctx):\n    return open(task.prompt).read()\n") as agent:
         result = agent.solve(str(tmp_path / "tasks.json"))
     assert (result.ok, result.status, result.answer) == (False, "crashed", "")
+
+
+@pytest.mark.parametrize(
+    "reply", ["I cannot tell.", "DELETE FROM orders", " ", Status(400, "prompt is too long")]
+)
+def test_only_an_answer_that_works_is_ok(shop, server, reply):
+    server.respond = lambda request: reply
+    with load(shop(), SqlDomain.seed_harness) as agent:
+        result = agent.solve(CANCELLED)
+    assert (result.ok, result.answer) == (False, "")
+    assert result.detail
+
+
+def test_an_agent_can_be_given_a_budget(shop, server):
+    with load(shop(), budget=1) as agent, pytest.raises(BudgetSpent, match="agent's `budget`"):
+        agent.solve(CANCELLED)
+    assert not server.requests
+
+
+def test_an_agent_takes_a_conversation(tmp_path, server):
+    server.respond = text.solver
+    path = running.write_experiment(tmp_path, text.experiment(tmp_path, "absent"), server.url)
+    turns = ["Hello.", "How can I help?", "I was charged twice this month."]
+    roles = ["user", "assistant", "user"]
+    with load(path, TextDomain.seed_harness) as agent:
+        result = agent.solve([{"role": r, "content": t} for r, t in zip(roles, turns, strict=True)])
+    assert result.answer == "billing"
+    assert [message["role"] for message in server.requests[0]["messages"]] == roles
+
+
+def test_load_waits_for_a_watch_that_is_starting(shop, monkeypatch):
+    monkeypatch.setattr(sources, "NOTICE_SECONDS", 0)
+    path = shop()
+
+    def register_late(experiments, home, notify):
+        loading = spawn(lambda: tthe.load(path))
+        with pytest.raises(TimeoutError):
+            loading.result(0.3)
+        register_partitions(experiments, home)
+        with loading.result(60) as agent:
+            raise BadInput(agent.solve(CANCELLED).answer)
+
+    monkeypatch.setattr("tthe.pipelines.watch.prepare_watch", register_late)
+    assert running.tthe("watch", path, code=2)["error"] == NAIVE
 
 
 def test_many_solves_wait_on_the_model_at_once(shop, server):
@@ -97,15 +145,15 @@ def test_many_solves_wait_on_the_model_at_once(shop, server):
 
     async def ask():
         async with load(shop()) as agent:
-            return await asyncio.gather(*(agent.asolve(f"task {n}") for n in range(12)))
+            return await asyncio.gather(*(agent.asolve(f"SELECT {n}") for n in range(12)))
 
     server.respond = echo
-    assert list(map(str, asyncio.run(ask()))) == [f"task {n}" for n in range(12)]
+    assert list(map(str, asyncio.run(ask()))) == [f"SELECT {n}" for n in range(12)]
 
 
 def test_closing_lets_a_solve_finish_and_leaves_no_process(shop, server):
     asked, reply = threading.Event(), threading.Event()
-    server.respond = lambda request: (asked.set(), reply.wait(60), "late")[-1]
+    server.respond = lambda request: (asked.set(), reply.wait(60), "SELECT 1")[-1]
     before = set(psutil.Process().children())
     agent = load(shop())
     solving = spawn(lambda: agent.solve("slow"))
@@ -117,7 +165,7 @@ def test_closing_lets_a_solve_finish_and_leaves_no_process(shop, server):
     reply.set()
     closed.result()
 
-    assert solving.result().answer == "late"
+    assert solving.result().answer == "SELECT 1"
     assert set(psutil.Process().children()) <= before
     with pytest.raises(BadInput, match="closed"):
         agent.solve("more")
@@ -130,11 +178,12 @@ def test_an_outage_is_raised_and_the_agent_goes_on(shop, server):
             with pytest.raises(Outage):
                 call()
         server.respond = sql.solver
-        assert RIGHT in agent.solve(CANCELLED, hint=sql.HINT).answer
+        assert RIGHT in agent.solve(CANCELLED, hint=sql.HINT).trace.answer
 
 
-def test_bad_calls_name_their_cause(shop, tmp_path):
+def test_bad_calls_name_their_cause(shop, tmp_path, monkeypatch):
     path = shop()
+    monkeypatch.setattr(sources, "NOTICE_SECONDS", 0)
     with pytest.raises(BadInput, match="There is no store"):
         tthe.load(path)
     with pytest.raises(BadInput, match="defines no `solve"):
@@ -144,7 +193,7 @@ def test_bad_calls_name_their_cause(shop, tmp_path):
     with load(path) as agent:
         for prompt, columns, cause in [
             (" ", {}, "has no prompt"),
-            (["a"], {}, "must be text"),
+            (["a"], {}, "must be"),
             ("a", {"gold": RIGHT}, "no `gold`. It may have: db_id, hint, id"),
         ]:
             with pytest.raises(BadInput, match=cause):

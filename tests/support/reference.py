@@ -40,10 +40,10 @@ def _sections(model, prefix, seen):
     yield "\n".join(_keys(model, nested=bool(prefix)))
     for name, field in model.model_fields.items():
         inner = _table_in(field.annotation)
-        if inner and name not in NOT_IN_A_FILE and inner not in seen:
-            if not inner.model_fields.keys() <= model.model_fields.keys():
-                place = f"{prefix}.{name}".lstrip(".")
-                yield from _sections(inner, place + ".NAME" * _is_map(field.annotation), seen)
+        is_new = inner and name not in NOT_IN_A_FILE and inner not in seen
+        if is_new and not inner.model_fields.keys() <= model.model_fields.keys():
+            place = f"{prefix}.{name}".lstrip(".")
+            yield from _sections(inner, place + ".NAME" * _is_map(field.annotation), seen)
 
 
 def _keys(model, nested=True):

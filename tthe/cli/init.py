@@ -55,7 +55,12 @@ def init(
         raise BadInput("Name the teacher's model with --teacher.")
     if not all(name.isidentifier() for name in (api_key_env, teacher_api_key_env) if name):
         raise BadInput("--api-key-env takes the name of a variable, not the key itself.")
-    options = dict(instructions=instructions, labels=labels, schema=schema, documents=documents)
+    options = {
+        "instructions": instructions,
+        "labels": labels,
+        "schema": schema,
+        "documents": documents,
+    }
     given: dict[str, str | Path | None] = {
         "rules": rules,
         "tasks.path": tasks,

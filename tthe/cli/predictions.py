@@ -37,7 +37,7 @@ def predictions(
     as_json: AsJson = False,
 ) -> None:
     """Write a repository experiment's patches in SWE-bench's format for predictions."""
-    from tthe.domains.repository.predictions import write_predictions
+    from tthe.domains.repository.predictions import predictions_text
 
     settings = experiment_from(experiment, overrides)
     if settings.domain != "repository":
@@ -49,7 +49,7 @@ def predictions(
     kind = harness.stem if harness else of or "prequential"
     solves = _of_harness(settings, harness) if harness else _of_run(settings, kind)
     system = f"{settings.name}-{kind}"
-    write_predictions(out, [(solve.task_id, solve.answer) for solve in solves], system)
+    target.write(predictions_text([(solve.task_id, solve.answer) for solve in solves], system))
     document = {"path": str(out), "system": system, "predictions": len(solves)}
     emit(as_json, document, lambda: f"Wrote {len(solves)} predictions of {system} to {out}.")
 

@@ -1,4 +1,4 @@
-"""A standalone harness's model calls. Each gives the reply's blocks, whether it was cut, and tokens.
+"""A standalone harness's model calls. Each gives the blocks, whether they were cut, and tokens.
 
 `turns` keeps what came with each tool call, since servers want that turn back as it was.
 """

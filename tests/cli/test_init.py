@@ -1,24 +1,21 @@
-"""From a user's own files to an agent in a script."""
+"""From a user's own files to an experiment."""
 
-import os
-import re
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from tests.serving.support import RIGHT
 from tests.support.cases import sql
 from tests.support.running import evolve, tthe
+from tests.support.scripted.agents import responder, role_of
+from tests.support.scripted.server import ScriptedServer
+from tthe.experiment_file import load_experiment
 
-ROOT = Path(__file__).parents[2]
 
-
-def blocks(page):
-    section = (ROOT / page).read_text().partition("## Use it on your own data\n")[2]
-    return dict(re.findall(r"```(\w+)\n(.*?)```", section.partition("\n## ")[0], re.DOTALL))
+@pytest.fixture
+def server():
+    with ScriptedServer(responder(sql)) as scripted:
+        yield scripted
 
 
 @pytest.fixture
@@ -27,22 +24,6 @@ def own_files(tmp_path, monkeypatch):
     rows = "".join(f"{question};someone\r\n" for question in sql.QUERIES)
     (tmp_path / "questions.csv").write_text(f"Question;Asked by\r\n{rows}", encoding="utf-8-sig")
     monkeypatch.chdir(tmp_path)
-
-
-def test_the_readme_leads_to_an_evolved_harness_in_five_commands(own_files, server, tmp_path):
-    shown = blocks("README.md")
-    assert len(shown["sh"].splitlines()) <= 5
-    (tmp_path / "ask.py").write_text(shown["python"])
-    variables = {k: v for k, v in os.environ.items() if k not in ("TTHE_HOME", "ANTHROPIC_API_KEY")}
-    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
-    variables["ANTHROPIC_BASE_URL"] = server.url
-
-    done = subprocess.run(["sh", "-ec", shown["sh"]], env=variables, capture_output=True, text=True)
-
-    assert done.returncode == 0, done.stderr
-    assert "`Question` as prompt" in done.stdout
-    assert done.stdout.splitlines()[-1] == RIGHT
-    assert not any("someone" in str(request) for request in server.requests)
 
 
 def test_init_needs_no_hand_edit_for_another_endpoint(own_files, server, tmp_path, monkeypatch):
@@ -66,6 +47,10 @@ def test_init_needs_no_hand_edit_for_another_endpoint(own_files, server, tmp_pat
         ("--database postgresql://me:secret@127.0.0.1/shop", "take the password out"),
         ("--provider openai", "needs --model"),
         ("--api-key-env sk-not-a-name", "not the key itself"),
+        ("--teacher-provider openai", "--teacher"),
+        ("--teacher big --teacher-api-key-env sk-not-a-name", "not the key itself"),
+        ("--agent .", "go together"),
+        ("--agent . --entry absent:answer --tasks questions.csv", "absent"),
         ("--set search.round=1", "search.rounds"),
     ],
 )
@@ -80,3 +65,31 @@ def test_init_overwrites_nothing(own_files):
 
     assert "already exists" in tthe("init", ".", "--database", "shop.sqlite", code=2)["error"]
     assert Path("harness.py").read_text() == "# mine"
+
+
+def test_init_takes_a_teacher_on_its_own_endpoint(own_files, server, monkeypatch):
+    monkeypatch.setenv("TEACHER_KEY", "teacher-dummy")
+    with ScriptedServer(responder(sql)) as teacher:
+        options = (
+            f"--tasks questions.csv --database shop.sqlite --base-url {server.url} --teacher big "
+            f"--teacher-provider openai --teacher-base-url {teacher.url} "
+            "--teacher-api-key-env TEACHER_KEY --set model.teacher.max_tokens=900 "
+            "--set search.branches=1 --set search.rounds=1"
+        )
+        path = Path(tthe("init", "shop", *options.split())["experiment"])
+        evolve(path)
+
+    assert tomllib.loads(path.read_text())["model"]["teacher"]["max_tokens"] == 900
+    assert set(map(role_of, server.requests)) == {"solver"}
+    assert {request["model"] for request in teacher.requests} == {"big"}
+    assert teacher.keys == {"Bearer teacher-dummy"}
+
+
+def test_text_options_choose_the_text_domain(own_files):
+    Path("desks.txt").write_text("sales\nsupport\n")
+    options = ["--labels", "desks.txt", "--instructions", "[Urgent] Route it."]
+    tthe("init", "desk", "--tasks", "questions.csv", *options)
+
+    experiment = load_experiment("desk/experiment.toml")
+    assert (experiment.domain, experiment.options["instructions"]) == ("text", options[-1])
+    assert experiment.options["labels"] == str(Path("desks.txt").resolve())
