@@ -125,7 +125,7 @@ def test_the_next_days_file_may_have_the_same_name(inbox, text, removed, answere
 
 def test_the_inbox_has_a_cap_of_its_own(inbox, server):
     inbox.drop("a.jsonl", rows("a", "b"))
-    with pytest.raises(BudgetSpent, match="live.daily_tokens"):
+    with pytest.raises(BudgetSpent, match=r"live\.daily_tokens"):
         inbox.answer("live.daily_tokens=1")
     assert not server.requests
     assert inbox.ids("budget.tokens=1") == ["a", "b"]

@@ -8,6 +8,7 @@ from tthe import __version__
 from tthe.cli import (
     answers,
     audit,
+    compare,
     demo,
     export,
     init,
@@ -37,6 +38,8 @@ COMMANDS = (
     inspect.report,
     inspect.show,
     inspect.diff,
+    compare.compare,
+    compare.label,
     predictions.predictions,
     live.watch,
     live.score,

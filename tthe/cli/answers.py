@@ -1,6 +1,6 @@
 """`solve`, `grade` and `select`: working on answers, with no evolution."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -127,17 +127,30 @@ def grade(
         full = {name: [(t.id, own.get(t.id, "")) for t in tasks] for name, own in given.items()}
         marker = _marker(session, tasks)
         grades = marker.grade(pair for pairs in full.values() for pair in pairs)
+        parts = {pair: marker.parts(*pair) for pair in grades}
     rows = [
-        {"task_id": task_id, "system": system, "score": grades[task_id, answer]}
+        {"task_id": pair[0], "system": system, "score": grades[pair], "fields": parts[pair]}
         for system, own in given.items()
-        for task_id, answer in own.items()
+        for pair in own.items()
     ]
+    fields = {system: _field_means(map(parts.__getitem__, pairs)) for system, pairs in full.items()}
     scores = {system: mean(map(grades.get, pairs)) for system, pairs in full.items()}
     missing = {system: len(tasks) - len(own) for system, own in given.items()}
-    systems = [{"system": s, "score": scores[s], "missing": missing[s]} for s in given]
+    systems = [{"system": s, "score": scores[s], "missing": missing[s], "fields": fields[s]} for s in given]
     cells = ([system, percent(scores[system]), missing[system]] for system in given)
     document = {"systems": systems, "answers": rows}
-    _emit_scores(as_json, marker, document, columns(["system", "score", "missing"], cells))
+    by_field = [[s, name, percent(score)] for s in given for name, score in fields[s].items()]
+    tables = [columns(["system", "score", "missing"], cells)]
+    tables += [columns(["system", "field", "score"], by_field)] * bool(by_field)
+    _emit_scores(as_json, marker, document, *tables)
+
+
+def _field_means(answers: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    scores: dict[str, list[float]] = {}
+    for parts in answers:
+        for name, score in parts.items():
+            scores.setdefault(name, []).append(score)
+    return {name: sum(own) / len(own) for name, own in sorted(scores.items())}
 
 
 def select(

@@ -52,7 +52,7 @@ def score(experiment: ExperimentFile, overrides: Overrides = None, as_json: AsJs
 
     settings = experiment_from(experiment, overrides)
     batches, summary = rescore(settings, progress)
-    document, text = after_run(Home.of(settings), settings, str(experiment))
+    document, text = after_run(Home.of(settings), settings, str(experiment), overrides or ())
     if summary.served_score is not None:
         served = f"The answers in the outbox scored {percent(summary.served_score)}."
         document["notes"], text = [*document["notes"], served], f"{text}\n\n{served}"

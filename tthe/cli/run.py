@@ -43,7 +43,7 @@ def run(
     pipeline.run(settings, home, progress, before_spending=show_forecast)
     from tthe.report.terminal import after_run
 
-    document, text = after_run(home, settings, str(experiment))
+    document, text = after_run(home, settings, str(experiment), overrides or ())
     emit(as_json, document, lambda: text)
 
 

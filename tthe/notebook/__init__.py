@@ -23,7 +23,7 @@ from tthe.harness.files import MAIN, Harness
 from tthe.home import Home
 from tthe.notebook.programs import program_of, requirements_of
 from tthe.pipelines.run import run
-from tthe.report.subject import find_subject
+from tthe.report.subject import run_subject
 from tthe.results import Results
 from tthe.runs.folders import write_whole
 from tthe.runs.forecast import forecast
@@ -40,8 +40,8 @@ TASKS, SCHEMA, AGENT = "tasks.jsonl", "schema.json", "agent"
 class Evolved(Results):
     """The run's tables. Every command takes `path` as its experiment."""
 
-    def __init__(self, path: Path, home: Home, summary: Summary) -> None:
-        super().__init__(find_subject(path, home.store))
+    def __init__(self, path: Path, experiment: Experiment, summary: Summary) -> None:
+        super().__init__(run_subject(Home.of(experiment), experiment, [str(path)]))
         self.path, self.summary = path, summary
 
     def load(self) -> Agent:
@@ -94,8 +94,7 @@ def evolve(
     table = overridden({}, {key: value for key, value in given.items() if value is not None})
     path = _experiment_file(folder, overridden(table, settings or {}), name)
     experiment = load_experiment(path)
-    home = Home.of(experiment)
-    return Evolved(path, home, _run(experiment, home, progress))
+    return Evolved(path, experiment, _run(experiment, progress))
 
 
 def _as_lines(tasks: pd.DataFrame) -> str:
@@ -148,7 +147,7 @@ def _picked(given: Table, validated: Table) -> Table:
     }
 
 
-def _run(experiment: Experiment, home: Home, progress: bool) -> Summary:
+def _run(experiment: Experiment, progress: bool) -> Summary:
     with tqdm(desc=experiment.name, unit="batch", disable=not progress) as bar:
 
         def notify(message: str) -> None:
@@ -162,4 +161,4 @@ def _run(experiment: Experiment, home: Home, progress: bool) -> Summary:
         def show_forecast(session: Session, tasks: Sequence[Task]) -> None:
             notify(str(forecast(session, estimate(session, tasks))))
 
-        return run(experiment, home, notify, before_spending=show_forecast, on_batch=advance)
+        return run(experiment, None, notify, before_spending=show_forecast, on_batch=advance)
