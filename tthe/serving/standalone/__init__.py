@@ -19,7 +19,7 @@ from tthe.domains.text.domain import TextDomain
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.harness.files import Harness
-from tthe.models.endpoint import OWN_URLS, Endpoint
+from tthe.models.providers.live import protocol_of
 from tthe.models.roles import endpoint_of
 from tthe.sandboxes.choose import open_sandbox
 from tthe.tasks.types import Task
@@ -35,6 +35,10 @@ SDKS = {
     "openai": "openai",
     "azure": "openai",
 }
+MODEL_KEYS = (
+    *("provider", "name", "base_url", "api_key_env", "region", "project", "headers"),
+    *("max_tokens", "extra_body"),
+)
 DRIVERS = {"sqlite": [], "duckdb": ["duckdb"], "postgres": ["psycopg[binary]"]}
 
 
@@ -53,9 +57,10 @@ def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]
     ):
         world = _world(domain)
     dialect = world.get("dialect")
-    ask, tools = f"ask_{_protocol(solver)}", f"{dialect or 'text'}_tools"
+    protocol = protocol_of(solver).__name__.rpartition(".")[2]
+    ask, tools = f"ask_{protocol}", f"{dialect or 'text'}_tools"
     roots = {"context": "answer", "protocols": ask, "tools": tools}
-    model = {key: value for key, value in vars(solver).items() if key in _MODEL_KEYS}
+    model = {key: value for key, value in vars(solver).items() if key in MODEL_KEYS}
     limits = experiment.limits.model_dump(include={"model_calls", "tool_calls", "tokens"})
     settings = {"model": model, "limits": limits, "rules": experiment.rules_text, **world}
     parts = _gathered({f"{__name__}.{module}": name for module, name in roots.items()})
@@ -64,19 +69,6 @@ def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]
         SETTINGS: json.dumps(settings, indent=1) + "\n",
         REQUIREMENTS: "\n".join([SDKS[solver.provider], *DRIVERS.get(str(dialect), ())]) + "\n",
     }
-
-
-_MODEL_KEYS = (
-    *("provider", "name", "base_url", "api_key_env", "region", "project", "headers"),
-    *("max_tokens", "extra_body"),
-)
-
-
-def _protocol(solver: Endpoint) -> str:
-    if SDKS[solver.provider] != "openai":
-        return "messages"
-    at_openai = solver.provider == "azure" or solver.url.rstrip("/") == OWN_URLS["openai"]
-    return solver.api or ("responses" if at_openai else "chat")
 
 
 def _world(domain: Domain) -> dict[str, Json]:

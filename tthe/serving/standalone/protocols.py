@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 import anthropic
 import openai
@@ -44,7 +44,12 @@ def anthropic_client() -> Any:
 @cache
 def openai_client() -> Any:
     options = client_options()
-    address, _, query = (options.pop("base_url") or "").partition("?")
+    url, is_azure = options.pop("base_url") or "", settings()["model"]["provider"] == "azure"
+    address, _, query = (url or os.environ["AZURE_OPENAI_ENDPOINT"] if is_azure else url).partition("?")
+    if is_azure and not urlsplit(address).path.strip("/"):
+        address = address.rstrip("/") + ("/openai" if query else "/openai/v1")
+    if is_azure or query:
+        options["default_headers"]["api-key"] = options["api_key"]
     return openai.OpenAI(base_url=address or None, default_query=dict(parse_qsl(query)), **options)
 
 
