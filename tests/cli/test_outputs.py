@@ -10,7 +10,7 @@ from tthe.errors import BadInput
 
 @pytest.fixture(autouse=True)
 def own_receipts(tmp_path, monkeypatch):
-    monkeypatch.setattr("tthe.cli.outputs.cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("tthe.home.cache_folder", lambda: tmp_path / "cache")
 
 
 def test_every_command_that_writes_can_be_forced():

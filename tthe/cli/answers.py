@@ -136,7 +136,9 @@ def grade(
     fields = {system: _field_means(map(parts.__getitem__, pairs)) for system, pairs in full.items()}
     scores = {system: mean(map(grades.get, pairs)) for system, pairs in full.items()}
     missing = {system: len(tasks) - len(own) for system, own in given.items()}
-    systems = [{"system": s, "score": scores[s], "missing": missing[s], "fields": fields[s]} for s in given]
+    systems = [
+        {"system": s, "score": scores[s], "missing": missing[s], "fields": fields[s]} for s in given
+    ]
     cells = ([system, percent(scores[system]), missing[system]] for system in given)
     document = {"systems": systems, "answers": rows}
     by_field = [[s, name, percent(score)] for s in given for name, score in fields[s].items()]

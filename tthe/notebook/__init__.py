@@ -21,6 +21,7 @@ from tthe.experiment_file import DEFAULT_MODEL, Table, build_experiment, load_ex
 from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import MAIN, Harness
 from tthe.home import Home
+from tthe.notebook.copies import without_copies
 from tthe.notebook.programs import program_of, requirements_of
 from tthe.pipelines.run import run
 from tthe.report.subject import run_subject
@@ -92,7 +93,10 @@ def evolve(
         **{key: folder / it if it in (MAIN, AGENT) and own else it for key, it in subject.items()},
     }
     table = overridden({}, {key: value for key, value in given.items() if value is not None})
-    path = _experiment_file(folder, overridden(table, settings or {}), name)
+    table = overridden(table, settings or {})
+    if "agent" in table and isinstance(tasks, pd.DataFrame):
+        table = without_copies(table, tasks)
+    path = _experiment_file(folder, table, name)
     experiment = load_experiment(path)
     return Evolved(path, experiment, _run(experiment, progress))
 

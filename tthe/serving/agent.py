@@ -19,6 +19,7 @@ from tthe.domains.evidence import FAILED
 from tthe.errors import BadInput, BudgetSpent
 from tthe.experiment import Experiment
 from tthe.experiment_file import load_experiment
+from tthe.harness.host import Host
 from tthe.harness.solve import solve
 from tthe.harness.trace import OK, Trace
 from tthe.home import Home
@@ -69,6 +70,7 @@ class Agent:
             parts.callback(sandbox.close)
             self._domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
             parts.callback(self._domain.close)
+            self._host = parts.enter_context(Host(experiment))
             scratch = parts.enter_context(tempfile.TemporaryDirectory(prefix="tthe-agent-"))
             self._model = open_unrecorded_model(experiment, Path(scratch), self._budget)
             parts.callback(self._model.close, wait=False)
@@ -126,7 +128,7 @@ class Agent:
         task = prompt if isinstance(prompt, Task) else self._task(prompt, columns)
         self._domain.prepare([task])
         try:
-            trace = solve(self._domain, self._model, self._source(), task)
+            trace = solve(self._domain, self._model, self._source(), task, host=self._host)
         except BudgetSpent:
             raise BudgetSpent(
                 f"The next call could exceed this agent's `budget` of {self._budget:,} tokens."

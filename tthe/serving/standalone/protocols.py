@@ -45,7 +45,9 @@ def anthropic_client() -> Any:
 def openai_client() -> Any:
     options = client_options()
     url, is_azure = options.pop("base_url") or "", settings()["model"]["provider"] == "azure"
-    address, _, query = (url or os.environ["AZURE_OPENAI_ENDPOINT"] if is_azure else url).partition("?")
+    address, _, query = (url or os.environ["AZURE_OPENAI_ENDPOINT"] if is_azure else url).partition(
+        "?"
+    )
     if is_azure and not urlsplit(address).path.strip("/"):
         address = address.rstrip("/") + ("/openai" if query else "/openai/v1")
     if is_azure or query:

@@ -1,0 +1,35 @@
+"""A DataFrame often comes from a file in the agent's folder, and that file may hold gold."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+from pathspec.patterns.gitwildmatch import GitWildMatchPattern
+
+from tthe.errors import BadInput
+from tthe.experiment_file import Table, build_experiment, overridden
+from tthe.harness.agent_folder import data_files, read_agent
+from tthe.tasks.formats import file_rows
+
+
+def without_copies(table: Table, tasks: pd.DataFrame) -> Table:
+    """Excludes each file of the agent's whose rows hold most of the tasks."""
+    experiment = build_experiment({**table, "name": "unnamed"}, Path.cwd(), "tthe.evolve")
+    assert experiment.agent
+    marks = {_longest(row) for row in tasks.itertuples(index=False)}
+    copies = [
+        f"/{GitWildMatchPattern.escape(name)}"
+        for name in (*read_agent(experiment).files, *data_files(experiment))
+        if 2 * len(marks & _cells(experiment.agent.path / name)) > len(marks)
+    ]
+    return overridden(table, {"agent.exclude": experiment.agent.exclude + copies})
+
+
+def _longest(row: tuple[object, ...]) -> str:
+    return max((cell.strip() for cell in row if isinstance(cell, str)), key=len, default="")
+
+
+def _cells(file: Path) -> set[str]:
+    with suppress(BadInput):
+        return {str(cell).strip() for row in file_rows(file, ()) for cell in row.values.values()}
+    return set()
