@@ -102,9 +102,7 @@ def test_a_harness_may_be_a_function_of_any_name(server):
 
 
 @pytest.mark.packages
-def test_a_modules_agent_is_never_given_the_file_that_the_frame_came_from(
-    server, tmp_path, monkeypatch
-):
+def test_an_agent_never_gets_the_frames_own_file(server, tmp_path, monkeypatch):
     (tmp_path / "requirements.txt").write_text("")
     (tmp_path / "faq.csv").write_text("question,answer\nWhen do you open?,At nine\n")
     FRAME.to_csv(tmp_path / "labelled [1].csv")

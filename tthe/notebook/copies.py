@@ -31,5 +31,5 @@ def _longest(row: tuple[object, ...]) -> str:
 
 def _cells(file: Path) -> set[str]:
     with suppress(BadInput):
-        return {str(cell).strip() for row in file_rows(file, ()) for cell in row.values.values()}
+        return {str(cell).strip() for row in file_rows(file, set()) for cell in row.values.values()}
     return set()
