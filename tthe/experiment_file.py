@@ -39,6 +39,8 @@ def load_experiment(path: str | os.PathLike[str], overrides: Overrides = ()) -> 
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
     table = {"name": path.stem, **overridden(table, overrides)}
+    if not isinstance(overrides, Mapping):
+        table["source"] = {"file": path.resolve(), "overrides": list(overrides)}
     return build_experiment(table, path.resolve().parent, str(path))
 
 

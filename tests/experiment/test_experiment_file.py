@@ -25,14 +25,14 @@ def test_defaults_and_paths_relative_to_the_file(least):
     experiment = load_experiment(least)
     search = experiment.search
     assert (experiment.name, experiment.tasks.path) == ("shop", least.with_name("rows.csv"))
-    assert (search.batch_size, search.branches, search.rounds) == (10, 3, 3)
+    assert (search.batch_size, search.branches, search.rounds) == (10, 2, 3)
     assert (experiment.judge.kind, experiment.judge.recheck) == ("adjudicate", 10)
 
 
 def test_a_file_saved_on_windows_reads_the_same(least):
     other = least.with_name("windows.toml")
     other.write_bytes(LEAST.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert load_experiment(other, ["name=shop"]) == load_experiment(least)
+    assert load_experiment(other, {"name": "shop"}) == load_experiment(least, {})
 
 
 def test_overrides_are_typed_by_their_key_and_win_over_the_preset(least):

@@ -16,7 +16,7 @@ from tthe.errors import BadInput
 from tthe.notebook.programs import program_of, requirements_of
 
 FRAME = pd.DataFrame({"prompt": list(text.LABELS), "gold": [x for x, _ in text.LABELS.values()]})
-SMALL = {"search.batch_size": 2, "search.branches": 1, "search.rounds": 1}
+SMALL = {"search.batch_size": 2, "search.branches": 1, "search.rounds": 1, "judge.strictness": 0}
 PARCEL = list(text.LABELS)[1]
 
 

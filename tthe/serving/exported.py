@@ -15,6 +15,7 @@ from tthe.experiment import Experiment
 from tthe.harness.agent_folder import data_files, read_agent
 from tthe.harness.files import MAIN, Harness
 from tthe.runs.history import History, Version
+from tthe.runs.rows import REFRESHED
 from tthe.runs.tables import CANDIDATES
 from tthe.util.attachments import attached, detached
 
@@ -81,20 +82,17 @@ def _origin(past: History, version: Version) -> str:
 
 def _edits(past: History, harness: str) -> Iterator[str]:
     """From the seed to `harness`, along parents: edits that were rolled back are not among them."""
-    births = [link for link in past.chain if link.commit.committed == harness]
-    steps = births[:1] if harness != past.releases[0].harness else []
-    while steps and (
-        earlier := [
-            link
-            for link in past.chain[: steps[0].batch]
-            if link.commit.committed == steps[0].commit.incoming != past.releases[0].harness
-        ]
-    ):
-        steps.insert(0, earlier[0])
-    for link in steps:
-        for row in lineage(link.partition.read(CANDIDATES), link.commit.winner):
-            yield f"Batch {link.batch}, edit {row.name}: {row.card}"
-        yield f"Batch {link.batch}, verdict: {link.commit.reason}"
+    births = {link.commit.committed: link for link in reversed(past.chain)}
+    births.pop(past.releases[0].harness, None)
+    steps = []
+    while link := births.pop(harness, None):
+        steps.append(link)
+        harness = link.commit.incoming
+    for link in reversed(steps):
+        rows = lineage(link.partition.read(CANDIDATES), link.commit.winner)
+        if edits := [row for row in rows if row.name != REFRESHED]:
+            yield from (f"Batch {link.batch}, edit {row.name}: {row.card}" for row in edits)
+            yield f"Batch {link.batch}, verdict: {link.commit.reason}"
 
 
 def _wrapped(fact: str) -> list[str]:

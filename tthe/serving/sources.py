@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tthe.errors import BadInput
-from tthe.evolution.propose.gates import form_gates, objection
+from tthe.evolution.propose.gates import form_problem
 from tthe.experiment import Experiment
 from tthe.harness.files import MAIN, Harness
 from tthe.harness.stored import cached_harness
@@ -26,7 +26,7 @@ START_SECONDS = 60
 def runnable_harness(experiment: Experiment, path: Path) -> Harness:
     """Refuses what can be told to be broken without running it."""
     harness = read_harness(experiment, path)
-    if not experiment.agent and (problem := objection(form_gates(harness.files[MAIN]))):
+    if not experiment.agent and (problem := form_problem(harness.files[MAIN])):
         raise BadInput(f"{path} is not a harness ({problem}).")
     return harness
 
