@@ -25,6 +25,11 @@ INSTALLS_OR_SERVES = re.compile(r"(make|pip|uv|\.|cd|git clone|tthe ui|tthe watc
 PROMPT = "Name the desk: billing, shipping or refund.\n"
 
 
+def thrice(prompts):
+    """Four tasks are too few for a lead to count."""
+    return [f"{opening} {prompt}" for opening in ("Hello.", "Hi.", "Please:") for prompt in prompts]
+
+
 def scripted(request):
     """The SQL case, or else the text case with an agent whose prompt is a file."""
     if not any(message in text_of(request) for message in text.LABELS):
@@ -47,9 +52,11 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         sql.experiment(tmp_path, "absent")
-        rows = "".join(f"{question};someone\r\n" for question in sql.QUERIES)
+        rows = "".join(f"{question};someone\r\n" for question in thrice(sql.QUERIES))
         Path("questions.csv").write_text(f"Question;Asked by\r\n{rows}", encoding="utf-8-sig")
-        Path("messages.csv").write_text("prompt\n" + "".join(f'"{m}"\n' for m in text.LABELS))
+        Path("messages.csv").write_text(
+            "prompt\n" + "".join(f'"{m}"\n' for m in thrice(text.LABELS))
+        )
         Path("support").mkdir()
         Path("support/prompt.md").write_text(PROMPT)
         Path("support/requirements.txt").write_text("anthropic\n")
@@ -97,7 +104,7 @@ def test_your_agent(server, monkeypatch):
     assert in_a_fresh_environment("evolved", "-c", program) == "shipping"
     solved = tthe("solve", "trial", "--harness", "evolved")
     assert solved["harness"] == tthe("history", "trial")["in_service"]
-    assert [task["answer"] for task in solved["tasks"]] == [x for x, _ in text.LABELS.values()]
+    assert [task["answer"] for task in solved["tasks"]] == [x for x, _ in text.LABELS.values()] * 3
 
 
 def test_your_database(server, monkeypatch):

@@ -110,7 +110,7 @@ def test_an_agent_never_gets_the_frames_own_file(server, tmp_path, monkeypatch):
     (tmp_path / "lister.py").write_text(
         "import os\ndef answer(prompt):\n"
         "    names = os.listdir(os.path.dirname(__file__))\n"
-        "    return 'billing' if 'faq.csv' in names and 'labelled' not in str(names) else 'refund'\n"
+        "    return 'billing' if 'faq.csv' in names and 'labelled' not in str(names) else ''\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     subject = importlib.import_module("lister").answer

@@ -8,18 +8,18 @@ from pathspec.patterns.gitwildmatch import GitWildMatchPattern
 
 from tthe.errors import BadInput
 from tthe.experiment_file import Table, build_experiment, overridden
-from tthe.harness.agent_folder import data_files, read_agent
+from tthe.harness.agent_folder import data_files
 from tthe.tasks.formats import file_rows
 
 
 def without_copies(table: Table, tasks: pd.DataFrame) -> Table:
-    """Excludes each file of the agent's whose rows hold most of the tasks."""
+    """Excludes workbooks and Parquet files that hold most of the tasks. `read_agent` sees to text."""
     experiment = build_experiment({**table, "name": "unnamed"}, Path.cwd(), "tthe.evolve")
     assert experiment.agent
     marks = {_longest(row) for row in tasks.itertuples(index=False)}
     copies = [
         f"/{GitWildMatchPattern.escape(name)}"
-        for name in (*read_agent(experiment).files, *data_files(experiment))
+        for name in data_files(experiment)
         if 2 * len(marks & _cells(experiment.agent.path / name)) > len(marks)
     ]
     return overridden(table, {"agent.exclude": experiment.agent.exclude + copies})
