@@ -74,9 +74,10 @@ def evolve(
     files: dict[str, str] = {}
     if isinstance(tasks, pd.DataFrame):
         files[TASKS] = _as_lines(tasks)
-    if isinstance(schema := options.get("schema"), Mapping | type):
-        is_model = isinstance(schema, type)
-        files[SCHEMA] = json.dumps(TypeAdapter(schema).json_schema() if is_model else schema)
+    if isinstance(schema := options.get("schema"), type):
+        schema = TypeAdapter(schema).json_schema()
+    if isinstance(schema, dict):
+        files[SCHEMA] = json.dumps(schema)
     subject, own = _subject(agent_or_harness, entry)
     files |= own
     folder = Home.from_environment().root / "notebook" / digest(files)[:12]
@@ -145,7 +146,7 @@ def _experiment_file(folder: Path, table: Table, name: str | None) -> Path:
 def _picked(given: Table, validated: Table) -> Table:
     """The given keys as validated, so with whole paths."""
     return {
-        key: _picked(value, validated[key]) if isinstance(value, Mapping) else validated[key]
+        key: _picked(value, validated[key]) if isinstance(value, dict) else validated[key]
         for key, value in given.items()
         if value is not None
     }

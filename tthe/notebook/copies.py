@@ -13,7 +13,7 @@ from tthe.tasks.formats import file_rows
 
 
 def without_copies(table: Table, tasks: pd.DataFrame) -> Table:
-    """Excludes workbooks and Parquet files that hold most of the tasks. `read_agent` sees to text."""
+    """Excludes workbooks and Parquet files with most of the tasks. `read_agent` sees to text."""
     experiment = build_experiment({**table, "name": "unnamed"}, Path.cwd(), "tthe.evolve")
     assert experiment.agent
     marks = {_longest(row) for row in tasks.itertuples(index=False)}
