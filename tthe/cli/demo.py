@@ -61,7 +61,7 @@ def demo(
     home, notes = Home.from_environment(), [] if live else [RECORDED]
     for note in notes:
         progress(note)
-    summary = run(settings, home, progress, before_spending=show_forecast if live else None)
+    summary = run(settings, home, progress)
     from tthe.report.terminal import after_run
 
     document, text = after_run(home, settings, settings.name)
