@@ -26,7 +26,12 @@ def pages():
 
 
 def settings_page():
-    parts = ["# Settings", NOTICE, *_sections(Experiment, "", {})]
+    parts = [
+        "# Settings",
+        NOTICE,
+        "In brackets: the default, then other choices.",
+        *_sections(Experiment, "", {}),
+    ]
     for name in BUILT_IN:
         if lines := list(_keys(domain_class(name, Path()).Options)):
             parts += [f"## `[options]`: {name}", "\n".join(lines)]
@@ -50,7 +55,8 @@ def _keys(model, nested=True):
     meanings = docstrings(model)
     for name, field in model.model_fields.items():
         if name not in NOT_IN_A_FILE and (nested or not _table_in(field.annotation)):
-            facts = [*_default(field), *_choices(field)]
+            is_filled_in = (model, name) == (Experiment, "name")
+            facts = [] if is_filled_in else [*_default(field), *_choices(field)]
             shown = f" ({'; '.join(facts)})" if facts else ""
             yield f"- `{field.alias or name}`{shown}: {meanings.get(name, '')}".rstrip(": ")
 
@@ -59,7 +65,7 @@ def _default(field):
     if field.is_required():
         yield "required"
     elif field.default not in (None, "", [], {}, ()):
-        yield f"`{json.dumps(field.default, separators=(',', ':'), default=str)}`"
+        yield f"`{json.dumps(field.default, separators=(',', ':'))}`".replace('"', "")
 
 
 def _choices(field):

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tthe.cli.common import AsJson, Overrides, emit, experiment_from, progress
-from tthe.cli.run import show_forecast
 from tthe.errors import BadInput
 from tthe.util.formatting import percent
 

@@ -42,6 +42,9 @@ def _imports(node: ast.Import | ast.ImportFrom) -> Iterator[Statement]:
 
 
 def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
-    yield from (s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global())
+    # In a class, `name = name` reads the global one.
+    is_class = isinstance(table, symtable.Class)
+    read = (symbol for symbol in table.get_symbols() if symbol.is_referenced())
+    yield from (symbol.get_name() for symbol in read if is_class or symbol.is_global())
     for inner in table.get_children():
         yield from _globals_read(inner)
