@@ -70,7 +70,7 @@ def follow(page, monkeypatch):
     blocks = BLOCK.findall((ROOT / page).read_text())
     Path("ask.py").write_text("".join(code for _, code in blocks if "tthe.load" in code))
     script = "".join(code for kind, code in blocks if kind == "sh").replace("\\\n", " ")
-    printed = {}
+    script, printed = script.replace("make demo", "tthe demo"), {}
     for line in filter(str.strip, script.splitlines()):
         program, *words = shlex.split(line, comments=True) or ["true"]
         if INSTALLS_OR_SERVES.match(shlex.join([program, *words])):

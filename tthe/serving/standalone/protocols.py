@@ -120,7 +120,7 @@ def ask_chat(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]
         tools=[{"type": "function", "function": function(tool)} for tool in request["tools"]],
         **{"max_completion_tokens" if at_openai else "max_tokens": request["max_tokens"]},
     ).to_dict()
-    choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("total_tokens", 0)
+    choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("total_tokens") or 0
     message = choice["message"]
     calls = [tool_use(call["id"], call["function"]) for call in message.get("tool_calls") or ()]
     turns.update({call["id"]: [message] for call in calls})
@@ -143,5 +143,5 @@ def ask_responses(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool,
     items = reply.to_dict()["output"]
     calls = [tool_use(item["call_id"], item) for item in items if item["type"] == "function_call"]
     turns.update({call["id"]: items for call in calls})
-    tokens = reply.usage.total_tokens if reply.usage else 0
+    tokens = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
     return [*blocks(reply.output_text or None), *calls], reply.status == "incomplete", tokens
