@@ -110,7 +110,7 @@ def _always_failed(session: Session, marker: Marker, tasks: Sequence[Task], draw
 
 
 def _seed_scores(session: Session, marker: Marker, tasks: Sequence[Task], draw: int) -> Scores:
-    seed = put_harness(session.store, session.seed_harness())
+    seed = put_harness(session.store, session.seed)
     solves = gather(lambda task: run_harness(session, seed, task, draw), tasks)
     grades = marker.grade((solve.task_id, solve.answer) for solve in solves)
     return {task_id: score for (task_id, _), score in grades.items() if score is not None}

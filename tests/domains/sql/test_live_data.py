@@ -17,6 +17,7 @@ from tests.support.running import evolve, partition, tthe, write_experiment
 from tests.support.scripted.agents import responder
 from tests.support.scripted.server import ScriptedServer, text_of
 from tthe.domains.evidence import FAILED
+from tthe.domains.sql.databases import Fetch
 from tthe.domains.sql.grader import SqlGrader
 from tthe.runs.tables import VERDICTS
 from tthe.scoring.tables import SCORES
@@ -126,7 +127,7 @@ def test_logs_that_come_and_go_leave_no_processes_behind(open_domain, tmp_path, 
 
 def test_a_query_that_ends_the_engine_leaves_the_others_their_results(open_domain, sqlite_shop):
     answers = [COUNTS[0], "SELECT hex(zeroblob(400000000))", "SELECT 7"]
-    results = open_domain(sqlite_shop, query_memory_mb=128)._results(TASK, answers)
+    results = open_domain(sqlite_shop, query_memory_mb=128).reader.answers(TASK, answers, Fetch(1))
     assert [result.rows for result in results] == [[[3]], [], [[7]]] and " MB" in results[1].error
 
 

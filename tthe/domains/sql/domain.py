@@ -1,7 +1,6 @@
 """The `sql` domain: a question in, one query out."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,19 +8,16 @@ from pathlib import Path
 from typing import ClassVar
 
 from tthe.domains.base import Domain, Function
-from tthe.domains.evidence import FAILED, Option, Outcome, Signal
+from tthe.domains.evidence import Option, Outcome, Signal
 from tthe.domains.sql.databases import (
     ENGINES,
     Fetch,
     Match,
     Result,
     SqlOptions,
-    failure,
-    of_same_data,
     recorded_result,
 )
-from tthe.domains.sql.display import shown
-from tthe.domains.sql.ordering import ordering
+from tthe.domains.sql.outcomes import Outcomes, may_be_as_good
 from tthe.domains.sql.reader import Reader
 from tthe.domains.sql.schema import named_tables, schema_text
 from tthe.domains.sql.text import without_comments
@@ -37,8 +33,6 @@ from tthe.util.values import Json, digest
 
 MOST_ROWS = 10_000
 PROBED = Fetch(rows=30, characters=50_000)
-KEPT_STAMPS = 100_000
-UNRECORDED = ("stamp", "values")
 BIRD_COLUMNS = {"prompt": "question", "db_id": "db_id", "hint": "evidence"}
 
 
@@ -67,8 +61,7 @@ class SqlDomain(Domain):
         super().__init__(experiment, sandbox)
         self.options = SqlOptions.model_validate(experiment.options)
         self.reader = Reader(experiment, sandbox, self.options)
-        self._stamps: dict[str, str] = {}
-        """The data on which each answer had its outcome. A stored outcome must not vary with it."""
+        self._outcomes = Outcomes(self.reader, lambda: self.match)
 
     def close(self) -> None:
         self.reader.close()
@@ -185,11 +178,7 @@ class SqlDomain(Domain):
         return without_comments(answer, self.reader.dialect)
 
     def outcome(self, task: Task, answer: str) -> Outcome:
-        result = self._results(task, [answer])[0]
-        if len(self._stamps) >= KEPT_STAMPS:
-            self._stamps.clear()  # Without its stamp an answer is only run once more.
-        self._stamps[digest(task.hash, answer, result.key)] = result.stamp
-        return self._outcome(task, answer, result)
+        return self._outcomes.alone(task, answer)
 
     def together(
         self,
@@ -198,31 +187,7 @@ class SqlDomain(Domain):
         outcomes: Sequence[Outcome],
         ask: Callable[[str], str],
     ) -> Sequence[Outcome]:
-        """Unless all ran on the same data, they run again in one transaction.
-
-        Those that failed stay out of it, so that no endless query holds it open.
-        """
-        pairs = list(zip(answers, outcomes, strict=True))
-        ran = {answer: outcome.key for answer, outcome in pairs if outcome.key != FAILED}
-        stamps = [self._stamps.get(digest(task.hash, *pair), "") for pair in ran.items()]
-        if len(ran) < 2 or of_same_data(stamps):
-            return outcomes
-        again = dict(zip(ran, self._results(task, list(ran)), strict=True))
-        return [self._outcome(task, a, again[a]) if a in again else own for a, own in pairs]
-
-    def _results(self, task: Task, answers: Sequence[str]) -> list[Result]:
-        return self.reader.answers(task, answers, Fetch(100, 50_000, self.match))
-
-    def _outcome(self, task: Task, answer: str, result: Result) -> Outcome:
-        # Engines copy comments into column names and errors, so those come from a second run.
-        if (bare := self.present(answer)) != answer.strip():
-            clean = self._results(task, [bare])[0]
-            if result.error:
-                result = failure(clean.error or "the query fails with its comments")
-            else:
-                result = replace(result, columns=clean.columns or ["?"] * len(result.columns))
-        data = {name: value for name, value in vars(result).items() if name not in UNRECORDED}
-        return Outcome(key=FAILED if result.error else result.key, shown=shown(result), data=data)
+        return self._outcomes.on_same_data(task, answers, outcomes)
 
     def signals(self, task: Task, answer: str, outcome: Outcome) -> Sequence[Signal]:
         from tthe.domains.sql import signals, syntax
@@ -252,13 +217,9 @@ class SqlDomain(Domain):
         )
 
     def rules_out(self, answer: str, outcome: Outcome, other: Outcome) -> bool:
-        """Rows in another order may be right too, and so may another pick among tied ones."""
-        right, rival = recorded_result(outcome), recorded_result(other)
-        if self.match == "bird" or right.shape != rival.shape:
-            return True
-        order = ordering(answer, self.reader.dialect)
-        is_cut = order is not None and order.is_cut
-        return not (is_cut or right.truncated or _cells(right) == _cells(rival))
+        return self.match == "bird" or not may_be_as_good(
+            answer, self.reader.dialect, outcome, other
+        )
 
     def difference(self, task: Task, options: Sequence[Option]) -> str:
         from tthe.domains.sql.difference import difference
@@ -272,11 +233,6 @@ class SqlDomain(Domain):
             if not result.error:
                 answers[number] = query, result
         return difference(answers, self.reader.dialect, self.reader.tables(task), self.match)
-
-
-def _cells(result: Result) -> Counter[Json]:
-    cells = (cell for row in result.rows for cell in row)
-    return Counter(round(cell, 4) if isinstance(cell, float) else cell for cell in cells)
 
 
 def _as_value(result: Result) -> Json:
