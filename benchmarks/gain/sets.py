@@ -59,7 +59,7 @@ def _schema():
 def write_experiment(name, folder, solver):
     table = {"name": name, "domain": "sql" if name == "spider" else "text", "harness": "seed"}
     model = {"provider": "openai", "name": "smollm2-" + ("1.7b" if name == "spider" else "360m")}
-    model |= {"base_url": solver, "max_tokens": 200, "concurrency": 4}
+    model |= {"base_url": solver, "max_tokens": 32 if name == "intents" else 200, "concurrency": 4}
     table |= {"tasks": tasks(name, "stream"), "model": model}
     seed = domain_class(table["domain"], folder).seed_harness
     Harness.of(seed).write(folder / "seed")

@@ -79,8 +79,10 @@ class Session:
         # Results that were recorded before there was a choice of matching rule stay valid.
         options = {k: v for k, v in settings.options.items() if (k, v) != ("match", "bird")}
         around = (settings.domain, options, settings.environment.model_dump())
+        own_code = filter(None, [self.domain.sources.code])
         return self._texts.get(
-            lambda: digest(task.hash, self.domain.fingerprint(task), around), ("world", task.hash)
+            lambda: digest(task.hash, self.domain.fingerprint(task), around, *own_code),
+            ("world", task.hash),
         )
 
     def guide(self, task: Task) -> str:

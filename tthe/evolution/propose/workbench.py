@@ -51,7 +51,7 @@ class Workbench:
             Tool.of(tool) for tool in (self.edit_harness, self.write_harness, self.read_harness)
         ]
 
-    def edit_harness(self, old: str, new: str, path: str | None = None) -> str:
+    def edit_harness(self, old: str, new: str, path: str = "") -> str:
         """Replace `old`, which must occur exactly once, with `new` in your working copy."""
         text = self._read(path)
         if (found := text.count(old)) != 1:
@@ -59,7 +59,7 @@ class Workbench:
         self.write_harness(text.replace(old, new), path)
         return "Edited."
 
-    def write_harness(self, source: str, path: str | None = None) -> str:
+    def write_harness(self, source: str, path: str = "") -> str:
         """Replace a whole file of your working copy. Without `path`: the one with the entry."""
         path = path or self.main
         if not self.may_edit(path):
@@ -67,11 +67,11 @@ class Workbench:
         self.draft = self.draft.edited({path: well_formed(source)})
         return "Written."
 
-    def read_harness(self, path: str | None = None) -> str:
+    def read_harness(self, path: str = "") -> str:
         """A file of your working copy as it stands."""
         return head_and_tail(self._read(path), READ_CHARACTERS)
 
-    def _read(self, path: str | None) -> str:
+    def _read(self, path: str) -> str:
         if (text := self.draft.code.get(path or self.main)) is None:
             raise ToolError(f"There is no `{path}`, only: {', '.join(self.draft.code)}.")
         return text

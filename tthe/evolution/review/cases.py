@@ -55,9 +55,20 @@ def weigh(session: Session, case: Case, answers: Answers, may_answer: bool = Fal
     if not unknown:
         return case
     best = case.best
-    if best and best.belief >= SETTLED and session.domain.one_right_outcome:
+    if (
+        best
+        and best.belief >= SETTLED
+        and all(_rules_out(session, case, best.answer, a) for a in unknown)
+    ):
         return _believing(case, unknown, {o.key: 1 - best.belief for o in unknown.values()})
     return _ruled(session, case, unknown, answers, may_answer)
+
+
+def _rules_out(session: Session, case: Case, right: str, other: str) -> bool:
+    if not session.domain.one_right_outcome:
+        return False
+    both = side_by_side(session, row_task(case.task), [right, other]).outcomes
+    return session.domain.rules_out(right, both[right], both[other])
 
 
 def place(session: Session, case: Case, answers: Sequence[str]) -> tuple[Case, dict[str, Outcome]]:
@@ -134,9 +145,14 @@ def overruled(session: Session, case: Case, answer: str, belief: float) -> Case:
     case = _believing(case, new, {key: belief})
     fixed = {"belief": belief, "from_owner": True}
     beliefs = [b.model_copy(update=fixed) if b.outcome == key else b for b in case.beliefs]
-    if belief == 1 and session.domain.one_right_outcome:
+    if belief == 1:
+        wrong = {
+            b.outcome
+            for b in beliefs
+            if b.outcome != key and _rules_out(session, case, answer, b.answer)
+        }
         others = {**fixed, "belief": 0.0}
-        beliefs = [b if b.outcome == key else b.model_copy(update=others) for b in beliefs]
+        beliefs = [b.model_copy(update=others) if b.outcome in wrong else b for b in beliefs]
     return case.model_copy(update={"beliefs": beliefs})
 
 
