@@ -90,7 +90,7 @@ def solve(
 
     with _opened(experiment, overrides) as (session, tasks):
         store = session.store
-        chosen = read_harness(session.experiment, harness) if harness else session.seed_harness()
+        chosen = read_harness(session.experiment, harness) if harness else session.seed
         graded, marker = solved(session, chosen, tasks)
     rows = [
         {

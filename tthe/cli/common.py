@@ -15,8 +15,6 @@ import typer
 from typer.core import TyperGroup
 
 from tthe.errors import BadInput, Outage, Stopped, TtheError
-from tthe.util.formatting import columns as columns
-from tthe.util.formatting import percent as percent
 
 if TYPE_CHECKING:
     from tthe.experiment import Experiment

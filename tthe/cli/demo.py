@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tthe.cli.common import AsJson, Overrides, emit, experiment_from, progress
+from tthe.cli.run import show_forecast
 from tthe.errors import BadInput
 from tthe.util.formatting import percent
 
@@ -60,7 +61,7 @@ def demo(
     home, notes = Home.from_environment(), [] if live else [RECORDED]
     for note in notes:
         progress(note)
-    summary = run(settings, home, progress)
+    summary = run(settings, home, progress, before_spending=show_forecast if live else None)
     from tthe.report.terminal import after_run
 
     document, text = after_run(home, settings, settings.name)

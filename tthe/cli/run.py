@@ -40,7 +40,7 @@ def run(
     from tthe.pipelines import run as pipeline
 
     home = Home.of(settings)
-    pipeline.run(settings, home, progress)
+    pipeline.run(settings, home, progress, before_spending=show_forecast)
     from tthe.report.terminal import after_run
 
     document, text = after_run(home, settings, str(experiment), overrides or ())

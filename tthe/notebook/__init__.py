@@ -166,4 +166,4 @@ def _run(experiment: Experiment, progress: bool) -> Summary:
         def show_forecast(session: Session, tasks: Sequence[Task]) -> None:
             notify(str(forecast(session, estimate(session, tasks))))
 
-        return run(experiment, None, notify)
+        return run(experiment, None, notify, before_spending=show_forecast, on_batch=advance)
