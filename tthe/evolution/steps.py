@@ -48,7 +48,6 @@ def observe(session: Session, batch: int) -> None:
 def collect_signals(session: Session, batch: int) -> None:
     """`observe` has started these already, each as soon as its task was solved."""
     partition, trips = session.partition(batch), _reads_round_trips(session)
-    _require_traces(partition)
     pairs = zip(_prepared_tasks(session, batch), partition.read(tables.TRACES), strict=True)
     evidence = gather(lambda pair: gather_evidence(session, *pair, trips), pairs)
     partition.write(tables.SIGNALS, evidence)
@@ -163,22 +162,7 @@ def entries_of(partition: Partition) -> dict[str, Entry]:
     return assemble(candidates, solves, evidence)
 
 
-def untraced_tasks(partition: Partition) -> list[str]:
-    harness = partition.one(tables.INCOMING).harness
-    traced = {row.task_id for row in partition.find(tables.TRACES) or () if row.harness == harness}
-    return [row.task_id for row in partition.read(tables.BATCH_TASKS) if row.task_id not in traced]
-
-
-def _require_traces(partition: Partition) -> None:
-    if missing := untraced_tasks(partition):
-        raise CheckFailed(
-            f"Batch {partition.batch} has no trace of its incoming harness on task "
-            f"{', '.join(missing)}. Materialize `traces` first."
-        )
-
-
 def _incumbent(partition: Partition) -> Entry:
-    _require_traces(partition)
     harness, evidence = partition.one(tables.INCOMING).harness, partition.read(tables.SIGNALS)
     if evidence[0].harness != harness:
         raise _outdated(partition)
