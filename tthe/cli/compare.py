@@ -128,10 +128,10 @@ def _compared(subject: "Subject", before: str, after: str, tasks: Path | None) -
 
 def _harness(subject: "Subject", wanted: str) -> str:
     """A name wins over a path, so that a folder `seed` must be given as `./seed`."""
-    from tthe.harness.files import Harness
     from tthe.harness.stored import put_harness
     from tthe.report.lineage import find_harness
     from tthe.runs.history import history, links
+    from tthe.serving.exported import read_harness
 
     store, name = subject.store, subject.name
     try:
@@ -139,7 +139,7 @@ def _harness(subject: "Subject", wanted: str) -> str:
     except BadInput:
         if not (wanted and Path(wanted).exists()):
             raise
-    return put_harness(store, Harness.read(Path(wanted)))
+    return put_harness(store, read_harness(subject.experiment, Path(wanted)))
 
 
 def _named(before: str, after: str) -> list[str]:

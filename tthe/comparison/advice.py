@@ -1,11 +1,13 @@
 """One piece of advice, from the gain and the cost."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from tthe.comparison.estimate import Gain, Known, judged_gain
 from tthe.comparison.pairs import Basis, Comparison, Pair, Preference
 from tthe.experiment import Experiment
+from tthe.harness.trace import OK
 from tthe.models.prices import Prices
 from tthe.models.types import Usage
 from tthe.store.tables import Row
@@ -43,6 +45,8 @@ class Assessment(Row):
     changed: list[Change]
     unruled: int
     """Changed answers on which the judge has not ruled."""
+    failed: dict[str, dict[str, int]]
+    """For `before` and `after`, the solves that did not end as `ok`, by status."""
     ticks: int
     gain: Gain
     tokens_per_answer: Both
@@ -50,6 +54,12 @@ class Assessment(Row):
     dollars_per_answer: Both | None
     advice: Advice
     reason: str
+
+    @property
+    def awaits_judge(self) -> bool:
+        """Whether it is mainly rulings that the advice lacks."""
+        is_open = self.advice in ("label", "wait") and self.gain.source == "judge"
+        return is_open and self.unruled > len(self.changed) / 4
 
     @property
     def is_worse(self) -> bool:
@@ -76,6 +86,10 @@ def assess(
         tasks_file=comparison.tasks_file,
         changed=list(map(_change, changed)),
         unruled=sum(pair.lead is None for pair in changed),
+        failed={
+            "before": Counter(p.before.status for p in pairs if p.before.status != OK),
+            "after": Counter(p.after.status for p in pairs if p.after.status != OK),
+        },
         ticks=len(known or {}) if gain.source == "ticks" else 0,
         gain=gain,
         tokens_per_answer=tokens,

@@ -5,9 +5,10 @@ from collections import Counter
 
 from tthe.comparison.advice import Assessment
 from tthe.comparison.estimate import Gain
-from tthe.util.formatting import columns, counted, money, points
+from tthe.util.formatting import columns, counted, money, percent, points
 
 CHANGES_SHOWN = 10
+SIDES = ("before", "after")
 BASES = {
     "unseen": "that shaped neither harness",
     "prequential": "each answered by the harness of the time, before it had learned from them "
@@ -62,6 +63,13 @@ def assessment_text(found: Assessment) -> str:
         ["tokens", f"{tokens.before:,.0f}", f"{tokens.after:,.0f}"],
         ["model calls", f"{calls.before:.1f}", f"{calls.after:.1f}"],
         *([["dollars", money(cost.before), money(cost.after)]] if cost else []),
+    ]
+    rows += [
+        [
+            f"ended as {status}",
+            *(percent(found.failed[s].get(status, 0) / found.tasks) for s in SIDES),
+        ]
+        for status in sorted({status for side in SIDES for status in found.failed[side]})
     ]
     heading = ["per answer", f"before ({found.before[:12]})", f"after ({found.after[:12]})"]
     parts = [

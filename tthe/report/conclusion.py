@@ -18,7 +18,7 @@ from tthe.util.formatting import counted, money, points
 
 TASKS = {
     "unseen": "that it had not learned from",
-    "prequential": "that it answered before learning from them",
+    "prequential": "that it had not yet learned from",
     "seen": "that it had already learned from",
 }
 BY = {
@@ -61,7 +61,7 @@ def run_conclusion(subject: Subject, run: Overview, quotes: bool = True) -> Conc
         sentences=sentences,
         figures=[*_compared(found), _cost(run), _per_answer(found)] if is_tested else [_cost(run)],
         notes=worded(run_notes(run), quotes),
-        advice=found.advice if is_tested and not interrupted else None,
+        advice=found.advice if is_tested and not (interrupted or found.awaits_judge) else None,
         gain=found.gain if is_tested else None,
         next=step if quotes else Step(text=step.text),
     )
@@ -123,6 +123,8 @@ def _headline(run: Overview) -> str:
         return f"The harness has not changed: {why}."
     if found.basis == "seen" or not found.tasks:
         return "The harness has changed, and no new task has tested it yet."
+    if found.awaits_judge:
+        return "Answers have changed, and the judge has yet to compare them."
     if found.advice == "ship":
         return (
             f"{by}, the evolved harness is {'better' if gain.low > 0 else 'as good, and cheaper'}."
@@ -157,10 +159,10 @@ def _findings(run: Overview) -> Iterator[str]:
         )
     else:
         yield (
-            f"Both harnesses answered {tasks}. The judge, a model, compared their answers without "
-            "knowing whose they were. Its estimate is an opinion, not a measured accuracy."
+            f"It was set against the original on {tasks}. The judge, a model, compares answers "
+            "without knowing whose they are. Its estimate is an opinion, not a measured accuracy."
         )
-    yield found.reason
+    yield from [found.reason] * (not found.awaits_judge)
     if found.basis == "prequential":
         yield "Earlier forms of it gave some of these answers, so its last changes are less tested."
 
@@ -168,7 +170,7 @@ def _findings(run: Overview) -> Iterator[str]:
 def _compared(found: Outlook) -> Iterator[Figure]:
     gain, votes = found.gain, Counter(change.preferred for change in found.changed)
     meaning = {
-        "judge": "The judge's estimate. The interval allows for its errors.",
+        "judge": "The judge's estimate. The interval allows for some error.",
         "ticks": f"The judge's estimate, corrected by {counted(found.ticks, 'tick')}.",
         "labels": "Measured against your labels.",
     }[gain.source]
@@ -176,7 +178,7 @@ def _compared(found: Outlook) -> Iterator[Figure]:
         meaning += f" The judge alone says {points(found.judged.estimate)}."
     yield Figure(
         name="Did it help?",
-        value=points(gain.estimate),
+        value="?" if found.awaits_judge else points(gain.estimate),
         unit="points",
         interval=f"{points(gain.low)} to {points(gain.high)}",
         meaning=meaning,
@@ -197,10 +199,11 @@ def _compared(found: Outlook) -> Iterator[Figure]:
 
 def _per_answer(found: Outlook) -> Figure:
     tokens, calls, cost = found.tokens_per_answer, found.calls_per_answer, found.dollars_per_answer
-    dollars = f" Cost: {money(cost.before)} → {money(cost.after)}." if cost else ""
+    meaning = f"Model calls: {calls.before:.3g} before, {calls.after:.3g} after."
+    meaning += f" Cost: {money(cost.before)} before, {money(cost.after)} after." if cost else ""
     return Figure(
         name="And per answer?",
         value=f"{tokens.before:,.0f} → {tokens.after:,.0f}",
         unit="tokens",
-        meaning=f"Before → after. Model calls: {calls.before:.3g} → {calls.after:.3g}.{dollars}",
+        meaning=meaning,
     )

@@ -29,7 +29,7 @@ def next_step(
 ) -> Step:
     """`wanted` names the experiment on a command line, and `harnesses` the two compared."""
     compared = [*harnesses, *tasks_option(found.tasks_file)]
-    if found.unruled and found.gain.source == "judge" and found.advice != "ship":
+    if found.awaits_judge:
         return Step.of("Have the judge rule on the changed answers.", "compare", *wanted, *compared)
     if found.advice == "label":
         text = "Tick the better answer on a few tasks, blind."

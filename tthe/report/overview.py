@@ -162,6 +162,7 @@ def _setup(experiment: Experiment, stream: Stream) -> list[str]:
         f"domain {experiment.domain}",
         f"model {solver}",
         *[f"judge {teacher}"] * (teacher != solver),
+        *["with your rules"] * bool(experiment.rules),
     ]
 
 

@@ -6,7 +6,7 @@ from tthe.util.formatting import columns, percent
 
 MEANINGS = {
     "seed": "the harness that the experiment started from",
-    "prequential": "each batch's incoming harness, which never saw it: the headline",
+    "prequential": "each batch's incoming harness, which never saw it",
     "transductive": "the harness committed on each batch: the paper's figure",
     "adjudicated": "the best-ruled answer to each task",
 }
@@ -30,10 +30,15 @@ def summary_text(summary: Summary) -> str:
     )
     rows = [[kind, percent(summary.scores[kind]), MEANINGS[kind]] for kind in kinds]
     scores = columns(["score", f"on {summary.scored_tasks} tasks", ""], rows)
+    fields = [
+        [name, *(percent(summary.parts.get(k, {}).get(name)) for k in kinds)]
+        for name in summary.parts.get("seed", ())
+    ]
     return "\n\n".join(
         [
             batches,
-            scores if kinds else "No scores: no committed batch was scored against usable labels.",
+            *[columns(["field", *kinds], fields)] * bool(fields),
+            scores if kinds else "There are no scores against labels.",
             f"Committed harness: {summary.harness}",
         ]
     )

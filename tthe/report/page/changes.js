@@ -12,7 +12,7 @@ const FILTERS = {
 };
 const BASES = {
   unseen: "Neither harness had learned from these tasks.",
-  prequential: "Each task was answered by the evolving harness as it then was, before it learned from that task (the prequential comparison).",
+  prequential: "That answered each task as it then was, before learning from it: the prequential comparison.",
   seen: "The evolved harness learned from these very tasks, which flatters it.",
 };
 const SIDES = { before: "Before", after: "After" };
@@ -26,7 +26,7 @@ async function changesSection(run) {
   if (!changes.length) return about(`No answer changed on ${counted(found.tasks, "task")}. An answer in other words that has the same result counts as unchanged.`);
   const ticking = sheet.length > 0 && !found.scores && viewLink("Tick them yourself, blind", { view: "ticks" }, { class: "button aside" });
   return [
-    about(`These answers changed from the original harness (before) to the evolved one (after). ${BASES[found.basis]}`),
+    about(`Before is the original harness, and after the evolved one. ${BASES[found.basis]}`),
     filteredList("changes", changes, FILTERS, changeTexts, changeCard, ticking),
   ];
 }

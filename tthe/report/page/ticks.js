@@ -29,16 +29,16 @@ async function ticksView(run, _, { title, tools }) {
   }
   const option = ({ key }, [value, text]) => h("label", { class: "chip" },
     h("input", { type: "radio", name: key, value, checked: remembered(key) === value ? "" : null, onchange: () => count(remembered(key, value)) }), text);
-  const side = (task, letter) => h("div", { class: "side" }, h("div", { class: "caption" }, `Answer ${letter}`), answerBlock(task[`answer ${letter}`]),
+  const side = (task, letter) => h("div", { class: "side" }, h("h3", {}, `Answer ${letter}`), answerBlock(task[`answer ${letter}`]),
     task[`result ${letter}`] && [h("h4", {}, "Result"), block(task[`result ${letter}`])]);
   const card = (task, i) => h("div", { class: "panel change", role: "group", "aria-label": `Task ${i + 1}` },
     h("p", { class: "prompt", dir: "auto" }, task.task), h("div", { class: "pair" }, side(task, "A"), side(task, "B")),
     row(Object.entries(CHOICES).map((entry) => option(task, entry))));
-  put(title, "Which is better?");
+  put(title, "Ticks");
   put(tools, save);
   count();
   return [
-    about("These tasks tell the most about the gain. A and B are in random order. Work from the top down, and stop when you like. Then download the file, and correct the judge's estimate with it:"),
+    about("Which answer is better? These tasks tell the most about the gain. A and B are in random order. Work from the top down, and stop when you like. Then download the file, and correct the judge's estimate with it:"),
     h("pre", { class: "command" }, command), sheet.map(card),
   ];
 }
