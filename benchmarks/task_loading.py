@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -46,10 +46,32 @@ def write_files(folder: Path, count: int) -> None:
     (folder / "tasks.jsonl").write_text("".join(lines))
     (folder / "tasks.json").write_text(json.dumps(rows))
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), folder / "tasks.parquet")
+    write_logs(folder, rows)
     (folder / "folder").mkdir()
     each = max(1, count // FILES)
     for start in range(0, count, each):
         (folder / "folder" / f"{start}.jsonl").write_text("".join(lines[start : start + each]))
+
+
+def write_logs(folder: Path, rows: list[dict[str, str]]) -> None:
+    """Each line has a system prompt, one earlier exchange, the question and its logged answer."""
+    with ExitStack() as files:
+        chats, traces, spans = (
+            files.enter_context((folder / f"{name}.jsonl").open("w"))
+            for name in ("chats", "langfuse", "otlp")
+        )
+        for row in rows:
+            said = [row["notes"], "Hello", "How can I help?", row["question"], row["answer"]]
+            turns = list(zip(("system", *["user", "assistant"] * 2), said, strict=True))
+            messages = [{"role": role, "content": text} for role, text in turns]
+            print(json.dumps({"messages": messages}), file=chats)
+            trace = {"id": row["id"], "timestamp": "2026-05-01", "sessionId": None, "tags": []}
+            logged = {"input": json.dumps(messages[:-1]), "output": row["answer"]}
+            print(json.dumps(trace | logged), file=traces)
+            parts = [{"role": r, "parts": [{"type": "text", "content": t}]} for r, t in turns[:-1]]
+            asked = {"key": "gen_ai.input.messages", "value": {"stringValue": json.dumps(parts)}}
+            span = {"traceId": row["id"], "startTimeUnixNano": "1", "attributes": [asked]}
+            print(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}), file=spans)
 
 
 def parsed_rows(path: Path) -> int:

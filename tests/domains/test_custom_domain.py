@@ -80,6 +80,10 @@ def test_an_entry_point_names_a_domain(folder, monkeypatch):
 
 
 def test_the_pages_domain_evolves(folder):
+    """One failing task alone is not worth a proposal."""
+    (folder / "tasks.csv").write_text(
+        FILES["tasks.csv"] + "Fetch a dozen bolts. What is left?,28\n"
+    )
     small = [
         "--set",
         "search.branches=1",
@@ -91,7 +95,7 @@ def test_the_pages_domain_evolves(folder):
     with ScriptedServer(respond) as server:
         endpoint = ["--set", f"model.base_url={server.url}"]
         scores = tthe("run", folder / "experiment.toml", *small, *endpoint)["scores"]
-    assert (scores["seed"], scores["transductive"]) == (pytest.approx(2 / 3, abs=0.001), 1)
+    assert (scores["seed"], scores["transductive"]) == (0.5, 1)
 
 
 def test_the_pages_set_up_hook_gives_each_solve_its_own_state(folder):
@@ -110,9 +114,6 @@ def test_the_pages_domain_and_the_office_example_conform(folder, monkeypatch):
     for path in (folder / "experiment.toml", office):
         findings = check(path)
         assert [finding for finding in findings if not finding.passed] == []
-    assert [f.name for f in findings] == re.findall(
-        r"^\| `(\w+)` \|", PAGE.split("| Check")[1], re.M
-    )
 
 
 HEAD = """

@@ -9,6 +9,7 @@ from tests.support.running import tthe
 from tests.tasks.support import saved
 from tthe.domains import domain_class
 from tthe.domains.loading import load_tasks
+from tthe.domains.sources import Sources
 from tthe.experiment_file import load_experiment
 
 DOMAIN = '''
@@ -84,6 +85,15 @@ def test_labels_outputs_and_a_move_leave_the_fingerprint(project):
     saved(project, "tasks.csv", FILES["tasks.csv"].replace("Nine.", "Ten."))
     moved = shutil.move(project, project.with_name("moved"))
     assert fingerprint(moved) == before
+
+
+def test_a_file_that_was_never_imported_is_followed_too(project):
+    def code():
+        return Sources([project / "library.py"], load_experiment(project / "experiment.toml")).code
+
+    before = code()
+    saved(project, "shelves/words.py", "TAIL = '!'")
+    assert code() != before
 
 
 def test_an_edit_gives_new_results(project):

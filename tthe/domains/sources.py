@@ -33,11 +33,11 @@ NO_DATA = ("/dev", "/proc", "/sys", "/run")
 
 
 class Sources:
-    """Some loaded modules, with those that they import from the same project."""
+    """Some modules, by name or by file, with those that they import from the same project."""
 
     def __init__(
         self,
-        modules: Iterable[str],
+        modules: Iterable[str | Path],
         experiment: Experiment,
         more: Callable[[], Iterable[Path]] = list,
     ) -> None:
@@ -46,7 +46,8 @@ class Sources:
         self._folders = {experiment.folder, Path.cwd()}
         """Where a relative path may start."""
         self._versions: dict[Path, str] = {}
-        waiting = [found for name in modules for found in _located(name)]
+        project = experiment.agent.path if experiment.agent else experiment.folder
+        waiting = [found for module in modules for found in _located(module, project)]
         texts: dict[Path, bytes] = {}
         while waiting:
             root, file = waiting.pop()
@@ -89,12 +90,19 @@ class Sources:
         return digest(sorted({self._versions[place] for place in places} - {""}))
 
 
-def _located(name: str) -> Iterator[tuple[Path, Path]]:
-    """The folder that the module was imported from, and its file."""
-    file = Path(getattr(sys.modules.get(name), "__file__", None) or "").resolve()
-    if name.partition(".")[0] != "tthe" and file.suffix == ".py" and file.is_file():
-        depth = name.count(".") + (file.stem == "__init__")
-        yield file.parents[min(depth, len(file.parents) - 1)], file
+def _located(module: str | Path, project: Path) -> Iterator[tuple[Path, Path]]:
+    """The folder that the module is imported from, and its file."""
+    if isinstance(module, Path):
+        file = module.resolve()
+        root = project if file.is_relative_to(project) else file.parent
+    elif module.partition(".")[0] != "tthe":
+        file = Path(getattr(sys.modules.get(module), "__file__", None) or "/none").resolve()
+        depth = module.count(".") + (file.stem == "__init__")
+        root = file.parents[min(depth, len(file.parents) - 1)]
+    else:
+        return
+    if file.suffix == ".py" and file.is_file():
+        yield root, file
 
 
 def _imported(nodes: Iterable[ast.AST], file: Path, root: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ from tthe.domains.loading import load_tasks
 from tthe.domains.repository.answers import Answer, file_diffs, without_comments
 from tthe.domains.repository.images import Recipe
 from tthe.domains.repository.options import RepositoryOptions
-from tthe.domains.repository.predictions import write_predictions
+from tthe.domains.repository.predictions import predictions_text
 from tthe.domains.repository.steady import steady
 from tthe.domains.repository.suites import Runner, is_test, related
 from tthe.errors import BadInput
@@ -61,7 +61,7 @@ def test_no_reproduction_or_note_can_reach_into_the_patch(script, notes):
 
 def test_predictions_hold_bare_patches(tmp_path):
     answers = [("a", str(Answer(PATCH, "exit 1"))), ("b", "# No patch: none.\n"), ("c", "")]
-    write_predictions(tmp_path / "out.jsonl", answers, "mine")
+    (tmp_path / "out.jsonl").write_text(predictions_text(answers, "mine"))
     assert read_rows(tmp_path / "out.jsonl") == [
         {"instance_id": task_id, "model_name_or_path": "mine", "model_patch": patch}
         for task_id, patch in [("a", PATCH), ("b", ""), ("c", "")]

@@ -20,8 +20,11 @@ OUTPUT_CHARS = 10_000
 
 class DataScienceOptions(Section):
     run_seconds: float = Field(30, gt=0, le=3600)
+    """CPU time per tool call."""
     test_seconds: float = Field(120, gt=0, le=3600)
+    """CPU time per grade."""
     memory_mb: int = Field(2048, ge=64)
+    """Per execution, beyond imports."""
 
 
 @dataclass(frozen=True)

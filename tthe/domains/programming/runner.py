@@ -27,7 +27,9 @@ as much, so each run has the whole limit, and the program cannot switch that off
 
 class ProgrammingOptions(Section):
     test_seconds: float = Field(6, gt=0, le=600)
+    """CPU time per input."""
     memory_mb: int = Field(2048, ge=64)
+    """Per execution."""
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,12 @@ class RepositoryOptions(Section):
     root: bool = False
     """Runs commands as root on a writable file system, for tools that cannot do without."""
     memory_mb: int = Field(4096, ge=128)
+    """Per container."""
     workspaces: int = Field(8, ge=1, le=128)
     """How many solves run at once."""
     command_seconds: float = Field(120, gt=0)
+    """Time per command."""
     test_seconds: float = Field(300, gt=0)
+    """Time for existing tests."""
     grade_seconds: float = Field(1800, gt=0)
+    """Time per grade."""
