@@ -9,8 +9,7 @@ from tthe.comparison.estimate import Known
 from tthe.comparison.pairs import Comparison, Pair, Side
 from tthe.experiment import Experiment
 from tthe.runs.arrivals import segments
-from tthe.scoring.tables import GOLD_AREA
-from tthe.store.store import Store
+from tthe.store.store import GOLD_AREA, Store
 from tthe.store.tables import Row, Table
 from tthe.util.values import digest
 

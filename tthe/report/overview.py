@@ -24,7 +24,8 @@ from tthe.runs.history import history, links
 from tthe.runs.registration import Stream, read_registration, read_stream
 from tthe.runs.stops import Stop, last_stop
 from tthe.scoring.summary import Digest, Summary, digest_of, summary_of
-from tthe.scoring.tables import GOLD_AREA, HEADLINE, LABELS, SCORES
+from tthe.scoring.tables import HEADLINE, LABELS, SCORES
+from tthe.store.store import GOLD_AREA
 from tthe.store.tables import Row, Table
 from tthe.util.formatting import counted
 from tthe.util.values import digest

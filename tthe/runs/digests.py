@@ -11,6 +11,7 @@ from tthe.errors import Outage
 from tthe.models.types import Usage
 from tthe.runs.history import Link
 from tthe.runs.tables import COMMITS
+from tthe.store.store import GOLD_AREA
 from tthe.store.tables import R, Table
 from tthe.util.values import digest, sha256
 
@@ -64,7 +65,9 @@ def digested(
     partition = link.partition
     files = [partition.file(table) for table in (COMMITS, *tables)]
     key = digest(code_of(row), partition.experiment, link.batch, link.stale, files, given)
-    folder = "gold/digests" if any(table.area == "gold" for table in tables) else "digests"
+    folder = (
+        f"{GOLD_AREA}/digests" if any(table.area == GOLD_AREA for table in tables) else "digests"
+    )
     try:
         return row.model_validate(
             partition.store.files.recall(folder, key, lambda: make().model_dump())
