@@ -27,7 +27,7 @@ def test_it_solves_a_few_tasks(tmp_path, provider, url):
     path = write_experiment(tmp_path, sql.experiment(tmp_path, "true"), url, model=model)
     with open_session(load_experiment(path)) as session:
         session.model.check()
-        harness, tasks = session.seed_harness(), load_tasks(session.domain)[:3]
+        harness, tasks = session.seed, load_tasks(session.domain)[:3]
         traces = [solve(session.domain, session.model, harness, task) for task in tasks]
     assert any(t.status == "ok" and t.answer.upper().startswith("SELECT") for t in traces)
     assert all(u.model and u.prompt_tokens and u.output_tokens for t in traces for u in t.usage)

@@ -6,15 +6,16 @@ import dagster as dg
 import pytest
 
 from tests.support.cases import sql
+from tests.support.dagster_runs import launch
 from tests.support.running import commits, partition
 from tests.support.scripted.agents import parent_source, responder, submit
 from tests.support.scripted.server import text_of
 from tthe import __version__
 from tthe.assets.partitions import partition_key
+from tthe.evolution.steps import PINNED
 from tthe.home import Home
-from tthe.pipelines.definitions import EVOLVE, defs
 from tthe.pipelines.instance import open_instance
-from tthe.runs.tables import BATCH_TASKS, BEHIND_A_COMMIT, COMMITS, VERDICTS
+from tthe.runs.tables import BATCH_TASKS, COMMITS, VERDICTS
 from tthe.scoring.summary import summarize
 from tthe.util.values import sha256
 
@@ -28,7 +29,7 @@ def test_a_commit_records_where_it_came_from(finished):
     assert (commit.model, commit.version) == ("scripted", __version__)
     assert json.loads(commit.settings)["search.rounds"] == 2
     assert commit.reason == batch.one(VERDICTS).reason
-    assert [pin.file for pin in commit.evidence] == list(map(batch.file, BEHIND_A_COMMIT))
+    assert [pin.file for pin in commit.evidence] == list(map(batch.file, PINNED))
 
 
 @pytest.mark.parametrize(
@@ -96,14 +97,6 @@ def test_appended_tasks_continue_the_chain_and_labels_can_follow(finished, unbro
     assert (commits(labelled), finished.sent()) == (commits(result), sent)
 
 
-def materialize(instance, batch):
-    """As the UI does: with the job's own resources, and no command line around it."""
-    job = defs.resolve_job_def(EVOLVE.name)
-    assert job.execute_in_process(
-        instance=instance, partition_key=partition_key("trial", batch)
-    ).success
-
-
 def waits_on_predecessor(instance, batch):
     key = dg.AssetCheckKey(dg.AssetKey("incoming_harness"), "predecessor_committed")
     records = instance.event_log_storage.get_asset_check_execution_history(key, limit=100)
@@ -122,7 +115,7 @@ def test_another_commit_makes_later_batches_stale_until_they_are_renewed(finishe
     finished.server.respond = responder(sql, proposer=proposer)
     store = partition().store
     with open_instance(Home(finished.home)) as instance:
-        materialize(instance, 0)
+        assert launch("evolve", 0).result.success
         stale = summarize(store, "trial")
         first, second = stale.batches
         assert first.committed != second.incoming
@@ -132,7 +125,7 @@ def test_another_commit_makes_later_batches_stale_until_they_are_renewed(finishe
         assert waits_on_predecessor(instance, 1)
         assert "batch 1: it is stale" in finished.tthe("audit", code=1)["problems"][0]
 
-        materialize(instance, 1)
+        assert launch("evolve", 1).result.success
         renewed = summarize(store, "trial")
         assert renewed.batches[1].incoming == first.committed
         assert (renewed.scored_tasks, renewed.scores) == (4, unbroken.result["scores"])

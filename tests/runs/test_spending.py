@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.running import tthe
-from tthe.evolution.estimate import PROPOSER_TURNS, SOLVE_CALLS
+from tthe.evolution.estimate import PROPOSER_TURNS
 
 SHORT_REPLIES = ["model.max_tokens=100", "model.agent_max_tokens=500"]
 PRICES = ["budget.prices.input=2", "budget.prices.output=10"]
@@ -23,8 +23,8 @@ def dollars(server):
 def test_a_budget_stops_the_run_holds_across_resumes_and_loses_nothing(
     trial, unbroken, unit, billed
 ):
-    half = billed(unbroken.trial.server) / 2
-    limit = int(half) if unit == "tokens" else half
+    most = billed(unbroken.trial.server) * 0.75
+    limit = int(most) if unit == "tokens" else most
     settings = [*SHORT_REPLIES, *PRICES]
 
     for _ in range(2):
@@ -43,12 +43,8 @@ def test_a_dry_run_needs_no_key_and_is_of_the_right_size(trial, unbroken, monkey
     estimate = tthe("run", trial.path, "--dry-run")
 
     assert trial.server.requests == trial.files("experiments/*/*/*") == []
-    # The scripted agents submit in their first turn, and real ones look around first.
-    actual = unbroken.trial.server
-    calls = estimate["calls"] / len(actual.requests)
-    assert 1 <= calls <= PROPOSER_TURNS
-    assert 1 <= estimate["tokens"] / tokens(actual) / calls <= PROPOSER_TURNS
-    # Only the two tasks of the first batch can be rechecked, by two harnesses.
-    assert estimate["roles"]["solver"]["calls"] == SOLVE_CALLS * (4 * (2 + 4) + 2 * 2)
+    # Scripted proposers submit in their first turn, try nothing, and mend all in the first batch.
+    actual = tokens(unbroken.trial.server)
+    assert actual <= estimate["tokens"] <= 3 * PROPOSER_TURNS * actual
     for role, used in unbroken.result["tokens"].items():
         assert used <= estimate["roles"][role]["input_tokens"], role

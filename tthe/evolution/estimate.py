@@ -1,22 +1,25 @@
 """What a run is likely to use, worked out without calling the model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
-from tthe.harness.broker import CHARACTERS_PER_TOKEN
+from tthe.evolution.propose.search import LEAST_ALLOWANCE
+from tthe.evolution.review.batch import SAMPLE as REVIEWED_SHARE
 from tthe.runs.session import Session
 from tthe.store.tables import Row
 from tthe.tasks.types import Task
 
 SAMPLE = 20
-# Guesses at what cannot be known beforehand. docs/models.md states them.
-REPLY_TOKENS = 200
-AGENT_REPLY_TOKENS = 800
-AGENT_PROMPT_TOKENS = 2500
-SOLVE_CALLS = 2
+CHARACTERS_PER_TOKEN = 4
+# Guesses at what cannot be known beforehand, from the runs in docs/figures.md.
+REPLY_TOKENS = 60
+JUDGE_PROMPT_TOKENS = 550
+PROPOSER_PROMPT_TOKENS = 3500
+PROPOSER_REPLY_TOKENS = 1200
+PROPOSER_TURNS = 3
+SOLVE_CALLS = 1.5
 SOLVE_CALLS_WITH_STATE = 10
-PROPOSER_TURNS = 4
-RULING_TURNS = 2
 NEW_ANSWERS = 0.5
 DISPUTED = 0.5
 
@@ -27,35 +30,72 @@ class Need(Row):
     output_tokens: int
 
 
+@dataclass(frozen=True)
+class _Counts:
+    proposals: float
+    solves: float
+    rulings: float
+    round_trips: float = 0
+
+
 def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
     """By role, for the whole stream with a cold cache."""
-    search, judge, domain = session.experiment.search, session.experiment.judge, session.domain
+    experiment, domain = session.experiment, session.domain
     sample = tasks[:: max(1, len(tasks) // SAMPLE)]
-    prompt = fmean(len(task.prompt) for task in sample) / CHARACTERS_PER_TOKEN
-    whole = prompt + fmean(len(domain.background(t)) for t in sample) / CHARACTERS_PER_TOKEN
-    batches = -(-len(tasks) // search.batch_size)
-    children = search.branches * search.rounds
-    rechecked = sum(min(judge.recheck, batch * search.batch_size) for batch in range(batches))
-    solves = len(tasks) * (2 + children) + 2 * rechecked
+    prompt = fmean(len(task.text) for task in sample) / CHARACTERS_PER_TOKEN
+    background = fmean(len(domain.background(task)) for task in sample) / CHARACTERS_PER_TOKEN
+    whole, size = prompt + background, min(len(tasks), experiment.search.batch_size)
+    opening = PROPOSER_PROMPT_TOKENS + background + size * (prompt + 3 * REPLY_TOKENS)
+    proposal = _talks(1, PROPOSER_TURNS, opening, PROPOSER_REPLY_TOKENS)
+    if experiment.reviews:
+        counts = _from_cases(session, len(tasks), proposal.input_tokens + proposal.output_tokens)
+    else:
+        counts = _from_branches(session, tasks)
     steps = SOLVE_CALLS_WITH_STATE if domain.stateful else SOLVE_CALLS
-    trips = len(tasks) * (1 + children * NEW_ANSWERS) * (domain.describe(tasks[0], "") is not None)
-    overview = AGENT_PROMPT_TOKENS + search.batch_size * (prompt + search.branches * REPLY_TOKENS)
+    probes = experiment.judge.probes and domain.probes(tasks[0], [])
     judging = {
-        "adjudicate": _talks((len(tasks) + rechecked) * DISPUTED, RULING_TURNS, whole + 1000),
-        "agentic": _talks(batches, PROPOSER_TURNS, overview),
+        "adjudicate": _talks(counts.rulings, 1.5 if probes else 1, whole + JUDGE_PROMPT_TOKENS),
+        "agentic": _talks(len(tasks) / size, PROPOSER_TURNS, opening),
         "signals": _talks(0, 0, 0),
     }
     return {
-        "solver": _talks(solves, min(steps, session.experiment.limits.model_calls), whole),
-        "signal": _talks(2 * trips, 1, (whole + prompt) / 2 + REPLY_TOKENS),
-        "proposer": _talks(batches * children, PROPOSER_TURNS, overview, AGENT_REPLY_TOKENS),
-        "judge": judging[judge.kind],
+        "solver": _talks(counts.solves, min(steps, experiment.limits.model_calls), whole),
+        "signal": _talks(2 * counts.round_trips, 1, (whole + prompt) / 2 + REPLY_TOKENS),
+        "proposer": _talks(counts.proposals, PROPOSER_TURNS, opening, PROPOSER_REPLY_TOKENS),
+        "judge": judging[experiment.judge.kind],
     }
 
 
-def _talks(count: float, turns: int, opening: float, reply: int = REPLY_TOKENS) -> Need:
+def _from_cases(session: Session, tasks: int, proposal_tokens: int) -> _Counts:
+    """As if failures kept coming, so that the allowance is what ends the search."""
+    search = session.experiment.search
+    if not search.rounds:
+        return _Counts(0, tasks, 0)
+    batches = -(-tasks // search.batch_size)
+    allowed = tasks * (search.allowance or LEAST_ALLOWANCE) / proposal_tokens
+    proposals = min(batches * search.branches, max(search.branches, allowed))
+    raced = min(session.experiment.judge.recheck, tasks - min(tasks, search.batch_size)) / 2
+    solves = 2 * tasks + proposals * (search.tries / 2 + min(tasks, search.batch_size) + raced)
+    reviewed = REVIEWED_SHARE if session.domain.costly_review else 1
+    return _Counts(proposals, solves, tasks * reviewed + proposals * search.batch_size / 5)
+
+
+def _from_branches(session: Session, tasks: Sequence[Task]) -> _Counts:
+    search, recheck = session.experiment.search, session.experiment.judge.recheck
+    batches, children = -(-len(tasks) // search.batch_size), search.branches * search.rounds
+    rechecked = sum(min(recheck, batch * search.batch_size) for batch in range(batches))
+    has_trips = session.domain.describe(tasks[0], "") is not None
+    return _Counts(
+        proposals=batches * children,
+        solves=len(tasks) * (2 + children) + 2 * rechecked,
+        rulings=(len(tasks) + rechecked) * DISPUTED,
+        round_trips=len(tasks) * (1 + children * NEW_ANSWERS) * has_trips,
+    )
+
+
+def _talks(count: float, turns: float, opening: float, reply: int = REPLY_TOKENS) -> Need:
     """Each turn sends the conversation again, which has grown by a reply and a tool's result."""
-    sent = sum(opening + 2 * reply * turn for turn in range(turns))
+    sent = turns * (opening + (turns - 1) * reply)
     return Need(
         calls=round(count * turns),
         input_tokens=round(count * sent),

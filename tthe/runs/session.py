@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
 
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
@@ -22,7 +21,6 @@ from tthe.util.concurrency import Once
 from tthe.util.tools import Tool
 from tthe.util.values import Json, digest
 
-T = TypeVar("T")
 Notify = Callable[[str], None]
 
 
@@ -46,13 +44,9 @@ class Session:
     stream_prepared: Once[None] = field(default_factory=Once)
     _prepared: Once[None] = field(default_factory=Once)
     _texts: Once[str] = field(default_factory=Once)
-    _made: Once[Any] = field(default_factory=Once)
 
     def partition(self, batch: int) -> Partition:
         return self.store.partition(self.experiment.name, batch)
-
-    def seed_harness(self) -> Harness:
-        return self.seed
 
     @cached_property
     def seed(self) -> Harness:
@@ -60,9 +54,6 @@ class Session:
             return read_agent(self.experiment)
         path = self.experiment.harness
         return Harness.read(path) if path else Harness.of(self.domain.seed_harness)
-
-    def once(self, key: Any, make: Callable[[], T]) -> T:
-        return self._made.get(make, key)  # type: ignore[no-any-return]
 
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Have the domain check or build what the session's tasks need, the first time."""

@@ -51,7 +51,7 @@ def test_the_seed_keeps_its_work_when_it_reaches_a_limit(opened):
 
     with ScriptedServer(respond) as server:
         session = opened(url=server.url, limits={"model_calls": 3}, command_seconds=3)
-        seed = put_harness(session.store, session.seed_harness())
+        seed = put_harness(session.store, session.seed)
         [attempt] = observe_harness(session, seed, [task_of(session)], round_trips=False)
     assert attempt.solve.status == "ok"
     assert Answer.parse(attempt.solve.answer).reproduction == REPRODUCE_PAGE
