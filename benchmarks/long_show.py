@@ -23,7 +23,7 @@ from tests.support.synthetic_run import BATCH_SIZE, Synthesizer
 from tthe.home import Home
 from tthe.store.store import Store
 
-BATCHES, TASKS, LIMIT_SECONDS = 1000, int(os.environ.get("TASKS", 5000)), 2
+BATCHES, TASKS, LIMIT_SECONDS = 1000, 5000, 2
 
 
 def timed(what, home, *arguments):

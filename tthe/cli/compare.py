@@ -56,7 +56,7 @@ def compare(
         progress(f"Recorded {counted(len(ticked), 'tick')}.")
     found = assess_with_ticks(subject.store, comparison, subject.experiment)
     past = history(subject.store, subject.name)
-    step = next_step(found, past, subject.wanted, _named(before, after))
+    step = next_step(found, past, _named(before, after)).on(subject.wanted)
     document = {**found.model_dump(), "next": step.model_dump()}
     emit(as_json, document, lambda: f"{assessment_text(found)}\n{step}")
 

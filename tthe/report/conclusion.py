@@ -1,6 +1,5 @@
 """What may be concluded, in words that need no paper. The page and the terminal lead with it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
@@ -50,18 +49,18 @@ class Conclusion(Row):
 
 def run_conclusion(subject: Subject, run: Overview, quotes: bool = True) -> Conclusion:
     """Without `quotes`, it holds nothing of a task, a label, an answer or this machine."""
-    found, interrupted = run.comparison, _interruption(subject, run)
+    found, setback = run.comparison, _interruption(subject, run) or _failure(run)
     is_tested = found.before != found.after and found.tasks > 0
     sentences = list(_findings(run)) if is_tested else []
-    headline, step = interrupted or (_headline(run), _step(run))
-    if interrupted and is_tested:
+    headline, step = setback or (_headline(run), found.next.on(subject.wanted))
+    if setback and is_tested:
         sentences.insert(0, f"So far: {_headline(run)}")
     return Conclusion(
         headline=headline,
         sentences=sentences,
         figures=[*_compared(found), _cost(run), _per_answer(found)] if is_tested else [_cost(run)],
         notes=worded(run_notes(run), quotes),
-        advice=found.advice if is_tested and not (interrupted or found.awaits_judge) else None,
+        advice=found.advice if is_tested and not (setback or found.awaits_judge) else None,
         gain=found.gain if is_tested else None,
         next=step if quotes else Step(text=step.text),
     )
@@ -90,36 +89,48 @@ def _interruption(subject: Subject, run: Overview) -> tuple[str, Step] | None:
     if done == run.planned_batches > 0 or (run.live and done and not run.stop):
         return None
     where = f"after {done:,} of {counted(run.planned_batches, 'batch')}"
-    headline, text, more = (
-        f"The run is unfinished, {where}.",
-        "Resume it, unless it is running.",
-        [],
-    )
-    if run.stop and run.stop.by_budget:
-        setting = "dollars" if re.search(r"budget\.dollars", run.stop.message) else "tokens"
-        limit = getattr(subject.experiment.budget, setting) or 0
-        needed = round(limit * max(2, (run.planned_batches + 1) / max(1, done)), 2)
-        more = ["--set", f"budget.{setting}={needed if setting == 'dollars' else int(needed)}"]
-        headline, text = f"The budget ran out {where}.", f"Raise `budget.{setting}` and resume."
-    elif run.stop:
-        headline, text = (
-            f"The run stopped {where}.",
-            "Fix the cause that is named here, and resume.",
-        )
+    headline, text, more = f"The run stopped {where}.", "Fix the cause, and resume.", list[str]()
+    if run.stop is None:
+        headline, text = f"The run is unfinished, {where}.", "Resume it, unless it is running."
+    elif run.stop.by_budget:
+        headline, text = f"The budget ran out {where}.", "Raise the budget, and resume."
+        more = ["--set", _raised(subject, run.stop.message, run.planned_batches / max(1, done))]
     text += " Nothing is paid for twice."
     step = Step.of(text, "run", *subject.wanted, *more) if subject.settings else Step(text=text)
     return headline, step
 
 
+def _raised(subject: Subject, message: str, factor: float) -> str:
+    """The limit that `message` names, with room for the batches to come."""
+    budget, factor = subject.experiment.budget, factor + 1
+    if budget.dollars and "budget.dollars" in message:
+        return f"budget.dollars={budget.dollars * factor:.3g}"
+    return f"budget.tokens={round(budget.tokens * factor)}"
+
+
+def _failure(run: Overview) -> tuple[str, Step] | None:
+    """Where the set-up, and not the search, kept the harness as it was."""
+    proposals, solves = sum(run.proposals.values()), run.troubles.solves
+    failed = sum(trouble.count for trouble in run.troubles.failed_solves)
+    if run.final_harness != run.seed_harness:
+        return None
+    if 0 < proposals == run.proposals.get("failed", 0) + run.proposals.get("out", 0):
+        headline = f"No edit could be tried: {counted(proposals, 'proposal')}, and none was valid."
+    elif failed > solves / 2:
+        headline = f"The harness failed to answer in {failed:,} of {counted(solves, 'solve')}."
+    else:
+        return None
+    text = "Fix the cause, which is given below, and run it under a new `name`."
+    return headline, Step(text=f"{text} `tthe doctor` checks the set-up.")
+
+
 def _headline(run: Overview) -> str:
     found, proposals = run.comparison, sum(run.proposals.values())
     by, gain = BY[found.gain.source], found.gain
-    if _all_failed(run):
-        return f"No edit could be tried: {counted(proposals, 'proposal')}, and none was valid."
     if found.before == found.after:
         if run.decisions and any(batch.committed != found.before for batch in run.batches):
             return "The run was rolled back to the original harness."
-        why = "no edit beat it" if proposals else "the judge found too little to fix"
+        why = "no edit beat it" if proposals else "no edit was proposed"
         return f"The harness has not changed: {why}."
     if found.basis == "seen" or not found.tasks:
         return "The harness has changed, and no new task has tested it yet."
@@ -135,18 +146,6 @@ def _headline(run: Overview) -> str:
         side = "better" if gain.estimate > 0 else "worse"
         return f"{by}, the evolved harness looks {side}, but that is not yet certain."
     return "It is too early to say whether the evolved harness is better."
-
-
-def _all_failed(run: Overview) -> bool:
-    unusable = run.proposals.get("failed", 0) + run.proposals.get("out", 0)
-    return 0 < unusable == sum(run.proposals.values())
-
-
-def _step(run: Overview) -> Step:
-    if not _all_failed(run):
-        return run.comparison.next
-    text = "Fix the cause that is named here, or take a stronger proposer, and run it under a new"
-    return Step(text=f"{text} `name`. `tthe doctor` checks the set-up.")
 
 
 def _findings(run: Overview) -> Iterator[str]:

@@ -27,6 +27,7 @@ class Outlook(Assessment):
     judged: Gain | None
     """The judge's own estimate, where labels or ticks decide."""
     next: Step
+    """Its command does not name the experiment yet."""
 
 
 class Compared(Row):
@@ -72,5 +73,5 @@ def outlook_of(subject: Subject, past: History, digests: Sequence[Digest]) -> Ou
         **vars(assessment),
         scores=scores,
         judged=judged_gain(comparison.pairs, {}) if is_other else None,
-        next=next_step(assessment, past, subject.wanted),
+        next=next_step(assessment, past),
     )

@@ -28,8 +28,9 @@ from tthe.scoring.tables import HEADLINE, LABELS, SCORES
 from tthe.store.store import GOLD_AREA
 from tthe.store.tables import Row, Table
 from tthe.util.formatting import counted
-from tthe.util.values import digest
+from tthe.util.values import Json, digest
 
+PRICING: Json = {"model": True, "budget": {"prices"}}
 LAST_WRITTEN: tuple[Table[Any], ...] = (tables.COMMITS, tables.SEED_TRACES, LABELS, SCORES)
 """A change to any other table of a batch counts only once it has reached one of these."""
 
@@ -100,8 +101,8 @@ def _kept(subject: Subject) -> Overview:
     folders = [f"experiments/{name}", f"{GOLD_AREA}/experiments/{name}"]
     folders += [f"{t.area}/{t.name}/experiment={name}" for t in LAST_WRITTEN]
     files = [store.files.fs.find(f"{store.files.root}/{folder}") for folder in folders]
-    settings = subject.experiment.model_dump(mode="json")
-    key = digest(code_of(Overview), store.files.url, files, settings, subject.wanted)
+    settings = subject.experiment.model_dump(mode="json", include=PRICING)
+    key = digest(code_of(Overview), store.files.url, files, settings)
     file = subject.home.state / "overviews" / name
     with suppress(OSError, ValueError):
         found, _, text = file.read_text(encoding="utf-8").partition("\n")
