@@ -1,5 +1,7 @@
 """unpack: write SET's experiment.toml, and the harness folders seed/ and evolved/.
 evolve: evolve on the stream, without its labels, into evolved/.
+controls: write the harness folders vote/ and nearest/ (intents).
+gepa:   optimise the seed with GEPA and the true labels, into gepa/ (intents; pip install gepa).
 test:   score frozen harnesses on the test set, with paired intervals.
 keep:   copy evolved/ into the repository, with its cases by task id.
 """
@@ -7,30 +9,36 @@ keep:   copy evolved/ into the repository, with its cases by task id.
 import argparse
 from pathlib import Path
 
-from benchmarks.gain import measuring, sets
+from benchmarks.gain import controls, measuring, sets
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("action", choices=["unpack", "evolve", "test", "keep"])
+    parser.add_argument("action", choices=["unpack", "evolve", "controls", "gepa", "test", "keep"])
     parser.add_argument("name", metavar="SET", choices=sets.SETS)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--solver", default="http://127.0.0.1:8401/v1")
     parser.add_argument("--teacher", default="http://127.0.0.1:8400", help="a Messages endpoint")
     parser.add_argument("--proposer", help="another one, for proposers")
     parser.add_argument("--tasks", type=int, help="evolve on only the first so many")
+    parser.add_argument("--draws", type=int, default=2, help="of the vote")
     parser.add_argument("--harnesses", nargs="+", default=["seed", "evolved"])
     parser.add_argument("--set", dest="overrides", action="append", default=[])
     given = parser.parse_args()
     name, folder = given.name, given.out.resolve()
+    roles = measuring.teacher("teacher", given.teacher)
+    roles += measuring.teacher("proposer", given.proposer or given.teacher)
     if given.action == "unpack":
         sets.unpack(name, folder, given.solver)
+    elif given.action == "controls":
+        controls.write_controls(folder, given.draws)
+    elif given.action == "gepa":
+        sets.write_experiment(name, folder, given.solver)
+        controls.run_gepa(folder, roles + given.overrides)
     elif given.action == "evolve":
         sets.write_experiment(name, folder, given.solver)
-        roles = measuring.teacher("teacher", given.teacher)
-        roles += measuring.teacher("proposer", given.proposer or given.teacher)
         measuring.evolve(name, folder, roles + given.overrides, given.tasks)
     elif given.action == "test":
         measuring.test(name, folder, given.harnesses, given.overrides)

@@ -9,7 +9,7 @@ from tthe.evolution.judge.acceptance import Side, compare, price
 from tthe.evolution.observe import Attempt
 from tthe.evolution.review.cases import Answers, settle_dispute, weigh
 from tthe.harness.stored import cached_harness
-from tthe.runs.rows import Case, Comparison
+from tthe.runs.rows import Case, Challenge
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -46,7 +46,7 @@ def fails(case: Case, entry: Entry) -> bool:
     return found is not None and found.belief < FAILING
 
 
-def against(session: Session, book: Casebook, entry: Entry, rival: Entry) -> Comparison:
+def against(session: Session, book: Casebook, entry: Entry, rival: Entry) -> Challenge:
     """On all the tasks that `entry` was run on."""
     found = (_pair(book[key], entry.answer(key), rival.answer(key)) for key in entry.attempts)
     mine, theirs = (

@@ -134,7 +134,7 @@ class Case(Ruling):
         return max((b for b in self.beliefs if b.belief), key=lambda b: b.belief, default=None)
 
 
-class Comparison(Row):
+class Challenge(Row):
     """A challenger against the incumbent. `lead`, `noise` and `price` are in tasks."""
 
     name: str
@@ -201,7 +201,7 @@ class Verdict(Row):
     rulings: list[Ruling] = []
     best: list[BestAnswer] = []
     recheck: Recheck | None = None
-    comparisons: list[Comparison] = []
+    comparisons: list[Challenge] = []
     ledger: Ledger | None = None
     transcript: str | None = None
     usage: list[Usage] = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from tthe.experiment import Experiment
-from tthe.runs.rows import Comparison, Solve
+from tthe.runs.rows import Challenge, Solve
 
 # Prices, as the share of tasks that a change must win to pay for itself.
 PER_DOUBLING = {"quality": 0.01, "cost": 0.05, "latency": 0.05}
@@ -59,14 +59,14 @@ def noise(pairs: Sequence[tuple[float, float]]) -> float:
 
 def compare(
     experiment: Experiment, name: str, pairs: Sequence[tuple[float, float]], tasks: int, cost: float
-) -> Comparison:
+) -> Challenge:
     """`pairs` are the beliefs on those of the `tasks` where the outcomes differ."""
     settings = experiment.judge
     lead, error = round(sum(mine - theirs for mine, theirs in pairs), 9), noise(pairs)
     owed = round(cost * tasks, 9)
     is_better = lead > 0 and lead >= max(settings.margin, settings.strictness * error)
     is_cheaper = cost <= -WORTH_SAVING or (owed < 0 and not pairs)
-    return Comparison(
+    return Challenge(
         name=name,
         tasks=tasks,
         disputed=len(pairs),
@@ -77,11 +77,11 @@ def compare(
     )
 
 
-def is_lost(comparison: Comparison) -> bool:
+def is_lost(comparison: Challenge) -> bool:
     """Behind by more than half of the noise, or no different and no cheaper."""
     idle = not comparison.disputed and comparison.price >= 0
     return idle or comparison.worth < -comparison.noise / 2
 
 
-def is_won(comparison: Comparison) -> bool:
+def is_won(comparison: Challenge) -> bool:
     return comparison.accepted and comparison.worth >= 3 * comparison.noise

@@ -9,7 +9,7 @@ from tthe.evolution.judge.acceptance import is_lost, is_won
 from tthe.evolution.observe import observe_harness
 from tthe.evolution.standings import against, weighed
 from tthe.runs.registration import row_task
-from tthe.runs.rows import Comparison
+from tthe.runs.rows import Challenge
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -20,9 +20,9 @@ RUNNERS = 2
 
 @dataclass(frozen=True)
 class Race:
-    comparisons: list[Comparison]
+    comparisons: list[Challenge]
     """Where each challenger stopped."""
-    finalists: list[Comparison]
+    finalists: list[Challenge]
     """Those that ran to the end, best first."""
     entries: list[Entry]
     """With their attempts on earlier tasks."""

@@ -12,7 +12,7 @@ from tthe.runs.rows import (
     REFRESHED,
     SHORTEN,
     Candidate,
-    Comparison,
+    Challenge,
     Ledger,
     Recheck,
     Ruling,
@@ -67,7 +67,7 @@ def _summary(ruling: Ruling) -> Ruling:
 
 
 def _recheck(
-    ran: Race, before: Casebook, batch: Sequence[Task], leader: Comparison | None
+    ran: Race, before: Casebook, batch: Sequence[Task], leader: Challenge | None
 ) -> Recheck | None:
     own = {task.id for task in batch}
     solves = [a.solve for e in ran.entries for key, a in e.attempts.items() if key not in own]
@@ -84,14 +84,14 @@ def _recheck(
     )
 
 
-def _reason(leader: Comparison | None, results: Sequence[Comparison], base: Entry) -> str:
+def _reason(leader: Challenge | None, results: Sequence[Challenge], base: Entry) -> str:
     stays = "The code stays" + ", with this batch's examples added" * (base.name == REFRESHED)
     if not results:
         return f"{stays}: there was no challenger."
     best = leader or max(results, key=lambda result: result.worth)
     account = (
         f"`{best.name}` was at {best.lead:+.1f} over {best.tasks} tasks (noise {best.noise:.1f}), "
-        f"and its cost and length are worth {-best.price:+.1f}"
+        f"against a price of {round(best.price, 1) + 0.0:+.1f} for its tokens and lines"
     )
     return f"{account}, so it wins." if leader and leader.accepted else f"{stays}: {account}."
 
@@ -101,7 +101,7 @@ def _after(
     batch: int,
     tasks: int,
     rows: Sequence[Candidate],
-    leader: Comparison | None,
+    leader: Challenge | None,
     since: int,
 ) -> Ledger:
     """A leader that is not proven yet runs again on the next batch, which costs no proposer."""
