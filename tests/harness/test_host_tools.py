@@ -161,6 +161,15 @@ def test_a_function_s_body_runs_on_the_host_as_the_user_wrote_it(agent):
             solver.solve(str(deaf.getsockname()[1]))
 
 
+def test_a_changed_helper_of_a_host_tool_gives_new_results(agent):
+    crm = "from stock import COUNT\ndef count() -> int:\n    return COUNT\n"
+    files = {"crm.py": crm, "agent.py": "import crm\nanswer = lambda _: crm.count()"}
+    tools = {"crm": {"functions": ["crm:count"], "read_only": True}}
+    for count in "12":
+        solver = agent(files=files | {"stock.py": f"COUNT = {count}"}, tools=tools)
+        assert solver.solve().answer == count
+
+
 def without_agent(folder, tools):
     write_files(folder, {"crm.py": CRM})
     return agent_experiment(folder, tools=tools).model_copy(update={"agent": None})

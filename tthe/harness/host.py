@@ -47,9 +47,10 @@ class Host:
     @cached_property
     def identity(self) -> str:
         """A hash of what a solve depends on here and no harness holds. Empty if there is none."""
-        if not (self._agent or self._experiment.tools):
+        tools = bool(self._experiment.tools)
+        if not (self._agent or tools):
             return ""
-        return digest(self._agent and self._agent.identity(), self.servers.identity)
+        return digest(self._agent and self._agent.identity(), tools and self.servers.identity)
 
     def prepare(self, sandbox: Sandbox) -> None:
         """Installs the agent and starts the servers, so that bad set-up shows before any cost."""

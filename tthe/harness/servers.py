@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tthe.domains.sources import Sources
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.harness.agent_folder import host_files
@@ -87,10 +88,13 @@ class Servers:
 
     @cached_property
     def identity(self) -> str:
+        """Changes with the tools' code, the files that it names, and the experiment's name."""
         ignored = {"seconds", "env", "headers_env"}
         settings = {k: v.model_dump(exclude=ignored) for k, v in self._experiment.tools.items()}
-        code = [sha256((self._folder / name).read_bytes()) for name in host_files(self._experiment)]
-        return digest(settings, code)
+        files = [self._folder / name for name in host_files(self._experiment)]
+        code = [file for file in files if file.suffix == ".py"]
+        others = [sha256(file.read_bytes()) for file in files if file not in code]
+        return digest(settings, others, Sources(code, self._experiment).version(Task("", "")))
 
     def prepare(self) -> None:
         for name in self._experiment.tools:

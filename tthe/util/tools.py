@@ -27,26 +27,14 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool:
-    name: Any
-    description: str = ""
-    schema: Json = None
+    name: str
+    description: str
+    schema: Json
     """The JSON Schema of its arguments, which are an object."""
-    call: Callable[..., Json] = dict
+    call: Callable[[dict[str, Json]], Json]
     """Takes the arguments by name. Raises `ToolError` if they are wrong."""
     read_only: bool = False
     """It changes nothing, so it may be repeated, and run beside other calls."""
-    function: Any = None
-
-    def __post_init__(self) -> None:
-        if callable(function := self.name):
-            made = Tool.of(function)
-
-            def call(positional: Any = (), named: Any = None) -> Json:
-                if isinstance(positional, dict):
-                    return made.call(positional)
-                return made.call(made.bind(positional, named or {}))
-
-            vars(self).update(vars(made), call=call, function=function)
 
     @classmethod
     def of(cls, function: Callable[..., Any], read_only: bool = False, **schemas: Json) -> "Tool":

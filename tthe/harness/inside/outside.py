@@ -13,6 +13,7 @@ import importlib
 import json
 import re
 import socket
+import ssl
 import sys
 import threading
 import traceback
@@ -48,6 +49,9 @@ class Outside:
         with contextlib.suppress(ImportError):
             vars(importlib.import_module("anyio"))["open_process"] = self._open_process
         vars(socket).update(getaddrinfo=self._look_up, gethostbyname=self._look_up)
+        # The host's certificates are out of reach, and nothing needs them.
+        for loader in ("load_verify_locations", "set_default_verify_paths"):
+            setattr(ssl.SSLContext, loader, lambda *_, **__: None)
         vars(builtins).update(__on_host__=self._on_host, __on_host_async__=self._on_host_async)
 
     def ask(self, call: dict[str, Any]) -> Any:
@@ -94,7 +98,6 @@ class Outside:
             return _response(httpx, call, call and await self.ask_async(call))
 
         def without_pool(transport: Any, *_: Any, **__: Any) -> None:
-            """Loading certificates for a real pool takes longer than the rest of a solve."""
             transport._pool = _NoPool()
 
         httpx.HTTPTransport.handle_request = handle

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import importlib
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -15,6 +16,12 @@ from typing import Any
 
 _MESSAGES = [{"role": "user", "content": [{"type": "text", "text": "?"}]}]
 _TOOL = {"name": "tool", "description": "?"}
+_IMPORTED_LATE = {
+    "langchain": ("langchain_anthropic", "langchain_openai"),
+    "pydantic_ai": ("pydantic_ai.models.anthropic", "pydantic_ai.models.openai"),
+    "mcp": ("jsonschema",),
+    "anyio": ("anyio._backends._asyncio",),
+}
 
 
 class _Canned:
@@ -24,7 +31,7 @@ class _Canned:
         self._responses = responses
 
     def call(self, calls: list[Any]) -> Any:
-        return [{"value": self._responses[c["api"]]["stream" in c["body"]]} for c in calls]
+        return [{"value": self._responses[c["api"]][bool(c["body"].get("stream"))]} for c in calls]
 
     def send(self, calls: list[Any]) -> Any:
         return calls
@@ -60,8 +67,20 @@ async def _perform() -> None:
                     list(result)
 
 
+async def _perform_with_pydantic_ai() -> None:
+    if framework := sys.modules.get("pydantic_ai"):
+        for sdk in {"anthropic", "openai"} & sys.modules.keys():
+            with contextlib.suppress(Exception):  # It has no tool for the canned reply.
+                await framework.Agent(f"{sdk}:model").run("?")
+
+
 def rehearse(outside: Any, responses: dict[str, Any]) -> None:
+    for library, modules in _IMPORTED_LATE.items():
+        for name in modules if library in sys.modules else ():
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
     outside.connect(_Canned(responses), {}, "")
-    with contextlib.suppress(Exception):  # Another version of an SDK is only slower.
-        asyncio.run(_perform())
+    for perform in (_perform, _perform_with_pydantic_ai):
+        with contextlib.suppress(Exception):  # Another version of an SDK is only slower.
+            asyncio.run(perform())
     outside.close()
