@@ -30,7 +30,7 @@ def test_a_crowd_of_calls_uses_the_budget_up_without_passing_it(server, connect)
 
 
 def test_totals_outlast_a_run_and_cache_hits_are_free(server, connect):
-    connect(server).ask(call())
+    connect(server, max_tokens=4096).ask(call())
     resumed = connect(server, max_tokens=4096, budget={"tokens": 4150})
     assert resumed.ask(call()).text
     with pytest.raises(BudgetSpent, match=r"Raise budget\.tokens"):

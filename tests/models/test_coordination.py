@@ -42,7 +42,7 @@ def test_a_killed_process_holds_nothing(serve, connect, tmp_path):
     killed = threading.Event()
     server = serve(lambda request: killed.wait() and "ok")
     home = tmp_path / "home"
-    settings = {"concurrency": 1, "budget": {"tokens": 5000}}
+    settings = {"concurrency": 1, "max_tokens": 4096, "budget": {"tokens": 5000}}
     child = start_python(f"""
 from tthe.store.locks import open_coordination
 with open_coordination(Home(Path({str(home)!r}))).exclusive("shop"):

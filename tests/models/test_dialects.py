@@ -140,6 +140,7 @@ def test_a_proxy_before_a_reasoning_model_works(serve, connect, api):
 def test_the_default_length_gives_way_to_a_small_server_and_a_chosen_one_is_named(serve, connect):
     server = serve(in_turn("ok"), dialects.SmallContext())
     assert ask(connect(server, provider="openai")).text == "ok"
+    assert [body["max_tokens"] for *_, body in server.dialect.seen] == [16_000, 4096]
     with pytest.raises(BadInput, match="too large: 9000"):
         ask(connect(server, provider="openai", max_tokens=9000))
 

@@ -97,7 +97,7 @@ class ModelSettings(Section):
     """Requests at a time to this endpoint, over all processes of the account."""
     retry_seconds: float = Field(600, ge=0)
     """How long a request is retried, from its first fault."""
-    max_tokens: int = Field(4096, ge=1)
+    max_tokens: int = Field(16_000, ge=1)
     """The longest reply of the solver, signals and the grader, thinking included."""
     agent_max_tokens: int = Field(16_000, ge=1)
     """The longest reply of proposers and the judge."""
