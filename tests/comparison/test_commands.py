@@ -6,9 +6,9 @@ import shutil
 import openpyxl
 import pytest
 
-from tests.support import lessons
+from tests.support import lessons, parcels
 from tests.support.running import evolve, tthe
-from tests.support.scripted.agents import role_of
+from tests.support.scripted.agents import role_of, submit
 from tests.support.scripted.server import ScriptedServer, text_of
 
 
@@ -111,3 +111,15 @@ def test_a_harness_from_a_file_is_taken_to_have_seen_the_stream(path, tmp_path):
 def test_bad_input_is_named(path, monkeypatch, arguments, message):
     monkeypatch.chdir(path.parent)
     assert message in tthe(arguments[0], path, *arguments[1:], code=2)["error"]
+
+
+def test_newer_examples_are_part_of_the_final_harness_and_are_no_edit(tmp_path):
+    source = parcels.harness(100).replace("    for", "    ctx.examples(2)\n    for")
+    with ScriptedServer(parcels.model(lambda request: submit(source))) as server:
+        path = parcels.experiment(tmp_path, server.url, parcels.harness(20), tasks=20)
+        evolve(path)
+        found, shown = tthe("compare", path), tthe("show", path)
+    assert [batch["winner"] for batch in shown["batches"]] == ["b1r1", "refreshed"]
+    assert (found["after"], found["basis"]) == (shown["final_harness"], "prequential")
+    assert (len(shown["policies"]), shown["learned"]["examples"]) == (1, 20)
+    assert found["gain"] == shown["comparison"]["judged"]

@@ -1,10 +1,8 @@
 """Running two harnesses on the same tasks, with a blind ruling wherever their outcomes differ."""
 
-from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from tthe.comparison.advice import Assessment, assess
 from tthe.comparison.choosing import Trial, choose, choose_among
 from tthe.comparison.pairs import Basis, Comparison, Pair, Side
 from tthe.comparison.recorded import recorded_pairs, save_comparison
@@ -25,13 +23,6 @@ from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.formatting import counted
 from tthe.util.values import head_and_tail, well_formed
-
-
-def compare(session: Session, before: str, after: str, tasks: Sequence[Task]) -> Assessment:
-    """On tasks that shaped neither harness, and for which the session is prepared."""
-    pairs = gather(lambda task: run_pair(session, before, after, task), tasks)
-    comparison = Comparison(before=before, after=after, basis="unseen", pairs=pairs)
-    return assess(comparison, session.experiment)
 
 
 def compare_in_stream(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tthe.errors import BadInput
 from tthe.runs.history import History, Link
@@ -107,7 +107,12 @@ def find_harness(chain: Sequence[Link], past: History, wanted: str) -> Named:
     origins = ancestry(chain, matches[0], seed)[-1:] or [
         edit for edit in edits if edit.candidate.harness == matches[0] and edit.parent
     ]
-    return _proposed(origins[0]) if origins else Named(matches[0], None, None)
+    # Its last edit may have had older examples, and so another hash.
+    return (
+        replace(_proposed(origins[0]), harness=matches[0])
+        if origins
+        else Named(matches[0], None, None)
+    )
 
 
 def _proposed(edit: Edit) -> Named:
