@@ -12,7 +12,6 @@ from tthe.errors import BadInput, BudgetSpent
 from tthe.experiment import Experiment
 from tthe.models.endpoint import Endpoint
 from tthe.models.prices import Prices
-from tthe.models.prices import dollars as dollars
 from tthe.models.roles import endpoints_of
 from tthe.models.types import Usage
 from tthe.store.locks import Coordination

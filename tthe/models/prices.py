@@ -42,7 +42,7 @@ class Prices:
             prices = self.of(usage.role, usage.prompt_tokens if usage.key else 0)
             if prices is None and usage.tokens:
                 return None
-            total += dollars([usage], prices) if prices else 0
+            total += _dollars([usage], prices) if prices else 0
         return total if total or self.of("solver") else None
 
     def surcharge(self, usage: Usage) -> float:
@@ -53,7 +53,7 @@ class Prices:
         return (self.dollars([usage]) or 0) - (self.dollars([as_total]) or 0)
 
 
-def dollars(usages: Iterable[Usage], prices: PriceSettings) -> float:
+def _dollars(usages: Iterable[Usage], prices: PriceSettings) -> float:
     read = prices.input if prices.cache_read is None else prices.cache_read
     write = prices.input * CACHE_WRITE_PREMIUM if prices.cache_write is None else prices.cache_write
     millionths = sum(
