@@ -1,10 +1,13 @@
 """What the endpoints' behaviour comes to in a run."""
 
+import pytest
+
 from tests.support.cases import sql
 from tests.support.running import evolve, partition, tthe
 from tests.support.scripted.agents import responder, role_of
 from tests.support.scripted.dialects import Claude
 from tests.support.scripted.server import ScriptedServer, Status, text_of
+from tthe.errors import BadInput
 from tthe.runs.tables import COMMITS
 
 
@@ -47,3 +50,13 @@ def test_a_new_experiment_asks_again_after_a_rejection_or_at_another_address(sho
     with ScriptedServer(responder(sql)) as other:
         evolve(path, "name=elsewhere", f"model.base_url={other.url}")
     assert any("How many orders" in text for text in solves(other))
+
+
+@pytest.mark.parametrize("role", ["proposer", "adjudicator"])
+def test_a_role_that_never_works_is_a_bad_set_up_and_resumes_once_mended(shop, role):
+    path, server = shop({role: lambda request: Status(400, "no such luck")})
+    with pytest.raises(BadInput, match=r"has never worked.*no such luck"):
+        evolve(path)
+    server.respond = responder(sql)
+    evolve(path)
+    assert partition().read(COMMITS)[0].winner != "incumbent"

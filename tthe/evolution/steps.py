@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from tthe import __version__
-from tthe.errors import CheckFailed
+from tthe.errors import BadInput, CheckFailed
 from tthe.evolution.candidates import Entry, assemble, by_task
 from tthe.evolution.casebook import Casebook, by_id, carried_over, earlier_cases
 from tthe.evolution.judge.recheck import judge_branches
@@ -17,7 +17,7 @@ from tthe.runs.history import add_commit, due_harness
 from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of, task_row
 from tthe.runs.rows import INCUMBENT, Candidate, Case, Commit, Incoming, Pin
 from tthe.runs.session import Session
-from tthe.runs.spending import usage_in
+from tthe.runs.spending import evolution_usage, usage_in
 from tthe.store.store import Partition
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -56,6 +56,7 @@ def collect_signals(session: Session, batch: int) -> None:
 def review(session: Session, batch: int) -> None:
     partition = session.partition(batch)
     cases = review_batch(session, batch, _prepared_tasks(session, batch), _incumbent(partition))
+    _require_working(session, batch, "judge", [c.failure or "" for c in cases if c.usage])
     partition.write(tables.CASES, cases + review_late_feedback(session, batch))
 
 
@@ -67,6 +68,7 @@ def propose(session: Session, batch: int) -> None:
         proposals, changed = search_cases(session, batch, tasks, incumbent, book)
     else:
         proposals = search_branches(session, batch, tasks, incumbent)
+    _require_working(session, batch, "proposer", [p.row.reason for p in proposals if p.row.usage])
     children = {p.child.harness: p.child for p in reversed(proposals) if p.child}
     children.pop(incumbent.harness, None)
     attempts = [a for _, child in sorted(children.items()) for a in child.attempts.values()]
@@ -168,6 +170,14 @@ def _incumbent(partition: Partition) -> Entry:
         raise _outdated(partition)
     row = Candidate(name=INCUMBENT, harness=harness, state="incumbent")
     return assemble([row], partition.read(tables.TRACES), evidence)[INCUMBENT]
+
+
+def _require_working(session: Session, batch: int, role: str, endings: list[str]) -> None:
+    """Before the table is written, so that the same command resumes once the server is mended."""
+    if endings and all(why.startswith(("rejected:", "context_overflow:")) for why in endings):
+        earlier = evolution_usage(map(session.partition, range(batch)))
+        if not any(usage.role == role and usage.output_tokens for usage in earlier):
+            raise BadInput(f"The {role} has never worked ({endings[0]}). Check its endpoint.")
 
 
 def _needs_review(session: Session, partition: Partition, harness: str) -> bool:
