@@ -4,14 +4,14 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from tests.tasks.support import delimited, domain_of, loaded, saved
-from tthe.domains.loading import load_tasks
+from tthe.domains.loading import describe_columns, load_tasks
 from tthe.errors import BadInput
 from tthe.tasks.frames import write_frame
-from tthe.tasks.messages import asked
+from tthe.tasks.messages import Unreadable, asked
 from tthe.tasks.records import plain_task
 from tthe.tasks.types import Record
 
@@ -122,6 +122,18 @@ def test_a_prompt_column_wins_over_messages(tmp_path):
     assert loaded(saved(tmp_path, "t.jsonl", lines(row))) == [("0", "Who spoke first?", "The user")]
 
 
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([{"role": "Kunde", "content": FIRST}, *TURNS[1:]], "a message from `Kunde`"),
+        (json.dumps(CHAT)[:-9], "messages that are not valid JSON"),
+    ],
+)
+def test_a_turn_is_never_dropped_unnoticed(tmp_path, messages, cause):
+    with pytest.raises(BadInput, match=f"row 1 of log.jsonl has {cause}"):
+        loaded(saved(tmp_path, "log.jsonl", lines({"messages": messages})))
+
+
 def test_an_attachment_leaves_a_mark():
     content = [
         {"type": "image_url", "image_url": {"url": "data:"}},
@@ -142,7 +154,10 @@ ANYTHING = st.recursive(
 
 @given(st.lists(ANYTHING | st.sampled_from(CHAT)))
 def test_any_log_gives_turns_that_alternate_and_end_with_the_user(value):
-    found = asked(value)
+    try:
+        found = asked(value)
+    except Unreadable:
+        reject()
     assert [turn["role"] for turn in found[::-1]] == (["user", "assistant"] * 99)[: len(found)]
     assert asked(found) == found
 
@@ -193,6 +208,15 @@ def test_a_trace_may_be_spread_over_the_files_of_a_scheduled_export(tmp_path):
     saved(tmp_path, "export/observations_v2/1.jsonl", lines(OBSERVATIONS[0]))
     pd.DataFrame(OBSERVATIONS[1:]).to_parquet(tmp_path / "export/observations_v2/2.parquet")
     assert_is_the_conversation(tmp_path / "export", "t1", "s")
+
+
+def test_a_trace_whose_input_was_cut_short_is_left_out_and_counted(tmp_path):
+    cut = observation("GENERATION", "o0", 2, json.dumps(TURNS)[:-9])
+    whole = {name.upper(): value for name, value in trace("t2", f" {json.dumps(TURNS)} ").items()}
+    path = saved(tmp_path, "t.jsonl", lines(OBSERVATIONS[0], cut, whole))
+
+    assert_is_the_conversation(path, "t2", "s")
+    assert "1 left out" in describe_columns(domain_of(path))
 
 
 def test_a_session_gives_its_earlier_turns_to_a_trace_that_logged_one(tmp_path):

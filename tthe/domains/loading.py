@@ -63,6 +63,8 @@ def describe_columns(domain: Domain) -> str:
     first = next(iter(domain.records()), None)
     if not isinstance(first, FileRecord):
         return "Tasks are read by the domain."
+    if first.note:
+        return first.note
     if first.layout != "plain":
         return f"Tasks are read in the {first.layout} layout."
     taken = ", ".join(f"`{column}` as {name}" for name, column in first.sources.items())

@@ -29,7 +29,7 @@ HASHED_BYTES = 16 * 2**20
 PATH_LIKE = re.compile(r"[^\n\0]{1,255}")
 PATTERN = re.compile(r"(?!/\*)(?!.*\*\*).*(\w/.*|\.\w+)")
 """One with a folder or an ending, which is quick to match and does not take in everything."""
-NO_DATA = ("/dev", "/proc", "/sys", "/run")
+NO_DATA = tuple(map(Path, ("/dev", "/proc", "/sys", "/run")))
 
 
 class Sources:

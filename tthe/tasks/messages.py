@@ -1,6 +1,7 @@
 """Chat messages, in the shapes of the common APIs and frameworks, as plain turns."""
 
 import json
+import re
 
 from tthe.tasks.spreadsheets import composed
 from tthe.util.values import Json, well_formed
@@ -9,9 +10,11 @@ Turn = dict[str, str]
 """`role`, which is `user` or `assistant`, and `content`, which is text."""
 
 USER, ASSISTANT = "user", "assistant"
-ROLES = dict.fromkeys((USER, "human"), USER) | dict.fromkeys(
-    (ASSISTANT, "ai", "model", "gpt", "bot"), ASSISTANT
-)
+ROLES: dict[str, str | None] = {
+    **dict.fromkeys((USER, "human", "customer"), USER),
+    **dict.fromkeys((ASSISTANT, "ai", "model", "gpt", "bot", "agent"), ASSISTANT),
+    **dict.fromkeys(("system", "developer", "tool", "function", "ipython", "observation")),
+}
 WRAPPERS = {
     USER: ("messages", "contents", "input", "question", "query", "prompt", "message", "text"),
     ASSISTANT: ("messages", "choices", "message", "output", "answer", "response", "text"),
@@ -20,17 +23,29 @@ WRAPPERS = {
 TEXT_PARTS = (None, "text", "input_text", "output_text")
 MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "inline")
 DEEPEST = 8
+LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Unreadable(ValueError):
+    """Says what a log's entry has, which cannot be read without losing a part of the task."""
 
 
 def asked(value: Json) -> list[Turn]:
-    """The conversation up to the user's last turn. Empty where there is none."""
+    """The conversation up to the user's last turn. Empty where there is none.
+
+    Raises `Unreadable`.
+    """
     found = _turns(value, USER)
     return found[:-1] if found and found[-1]["role"] == ASSISTANT else found
 
 
 def replied(value: Json) -> str:
     """What the assistant said after the user's last turn."""
-    found = _turns(value, ASSISTANT)
+    try:
+        found = _turns(value, ASSISTANT)
+    except Unreadable:
+        return ""
     return found[-1]["content"] if found and found[-1]["role"] == ASSISTANT else ""
 
 
@@ -49,18 +64,20 @@ def _turns(value: Json, speaker: str) -> list[Turn]:
 
 
 def decoded(value: Json) -> Json:
-    """Logs hold JSON as text, sometimes twice over. JSON that was cut short is None."""
-    while isinstance(value, str) and value.startswith(("[", "{", '"')):
+    """Logs hold JSON as text, sometimes twice over. Other text stays as it is."""
+    while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
         try:
-            value = json.loads(value)
+            value = _DECODER.decode(value)
         except (ValueError, RecursionError):
-            return None if value.startswith(('[{"', '{"')) else value
+            break
     return value
 
 
 def _messages(value: Json, speaker: str, depth: int) -> list[Json]:
     value = decoded(value) if depth else None
     if isinstance(value, str):
+        if speaker == USER and LIKE_JSON.match(value):
+            raise Unreadable("messages that are not valid JSON, perhaps cut short")
         return [{"role": speaker, "content": value}]
     if isinstance(value, list):
         if any(_sender(item) for item in value):
@@ -84,7 +101,7 @@ def _sender(message: Json) -> str:
     """The role as the log spells it. Empty for what is no message."""
     if isinstance(message, list | tuple):
         name = message[0] if len(message) == 2 else ""
-        return name if isinstance(name, str) and name in (*ROLES, "system") else ""
+        return name if isinstance(name, str) and name in ROLES else ""
     if not isinstance(message, dict):
         return ""
     if name := message.get("role"):
@@ -95,8 +112,10 @@ def _sender(message: Json) -> str:
 
 
 def _said(message: Json) -> tuple[str | None, str]:
-    role = ROLES.get(_sender(message).lower())
-    if not role:
+    sender = _sender(message)
+    if sender and (name := sender.strip().lower()) not in ROLES:
+        raise Unreadable(f"a message from `{sender[:40]}`. Call its role `user` or `assistant`")
+    if not (role := sender and ROLES[name]):
         return None, ""
     if isinstance(message, dict):
         inner = message.get("kwargs") or message.get("data")

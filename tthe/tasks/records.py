@@ -10,7 +10,7 @@ from tthe.errors import BadInput
 from tthe.experiment.tasks import TaskSettings
 from tthe.tasks.columns import CHATS, Naming, Spellings, matching
 from tthe.tasks.formats import file_rows, task_files
-from tthe.tasks.messages import asked, decoded, replied
+from tthe.tasks.messages import LIKE_JSON, Unreadable, asked, decoded, replied
 from tthe.tasks.spans import span_reader
 from tthe.tasks.spreadsheets import Row, as_text, composed
 from tthe.tasks.traces import Traces
@@ -28,6 +28,8 @@ class FileRecord(Record):
 
     sources: Mapping[str, str] = field(default_factory=dict)
     """The file's column behind each name. Without an `id`, the id is the row's position."""
+    note: str = ""
+    """For traces: what the user should know of how they were read."""
 
 
 def read_records(
@@ -48,7 +50,8 @@ def read_records(
     # `Traces` has put the prompt under its own name.
     named = {name: column for name, column in settings.columns.items() if name != "prompt"}
     logs = replace(logs, settings=settings.model_copy(update={"columns": named}), layouts=())
-    yield from _records(traces.rows(), logs, positions)
+    for record in _records(traces.rows(), logs, positions):
+        yield replace(record, note=traces.note())
 
 
 def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str] = ()) -> Task:
@@ -59,7 +62,9 @@ def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str]
         if name in hidden or sources.get(name) in withheld:
             raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
     if isinstance(record.values.get("prompt"), list):
-        record = replace(record, values={**record.values, **_turns(record.values["prompt"])})
+        record = replace(
+            record, values={**record.values, **_turns(record.values["prompt"], record.where)}
+        )
     prompt = text_value(record, "prompt")
     if not prompt:
         raise BadInput(f"{record.where} has no prompt.")
@@ -77,7 +82,7 @@ def text_value(record: Record, name: str) -> str:
     return well_formed(as_text(value)).strip()
 
 
-def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> Iterator[Record]:
+def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> Iterator[FileRecord]:
     """The first row settles the layout. Later ones may add columns, as JSON's rows can."""
     columns: dict[str, None] = {}
     layout: Layout | None = None
@@ -95,7 +100,7 @@ def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> I
                 )
         taken = {name: values[c] for name, c in sources.items() if c in values}
         position = next(positions)
-        if naming.is_log and not (taken := _from_log(taken, values)):
+        if naming.is_log and not (taken := _from_log(taken, values, where)):
             continue
         taken = {name: v if name == MESSAGES else _as_json(v) for name, v in taken.items()}
         if layout is None:
@@ -114,18 +119,20 @@ def _is_chat(row: Row, naming: Naming) -> bool:
     if naming.layout(list(values)):
         return False
     column = naming.prompt_column(list(values))
-    prompt = values.get(column)
+    prompt: Json = values.get(column)
     if matching(CHATS, [column]):
         # A transcript in plain text is a prompt like any other.
-        return not (prompt and isinstance(decoded(prompt), str))
+        return not (
+            isinstance(decoded(prompt), str) and prompt.strip() and not LIKE_JSON.match(prompt)
+        )
     inner = prompt.get("messages") or prompt.get("contents") if isinstance(prompt, dict) else prompt
-    return isinstance(inner, list) and bool(asked(inner))
+    return isinstance(inner, list) and bool(_turns(inner, row.where)["prompt"])
 
 
-def _from_log(taken: dict[str, Json], values: dict[str, Json]) -> dict[str, Json]:
+def _from_log(taken: dict[str, Json], values: dict[str, Json], where: str) -> dict[str, Json]:
     """Empty for a line in which no user speaks, which is no task."""
     logged = taken.get("prompt")
-    if not (found := _turns(logged))["prompt"]:
+    if not (found := _turns(logged, where))["prompt"]:
         return {}
     if taken.keys() & {"feedback", "correction"}:
         replies = [values[name] for name in REPLIES if name in values]
@@ -134,8 +141,11 @@ def _from_log(taken: dict[str, Json], values: dict[str, Json]) -> dict[str, Json
     return {name: value for name, value in taken.items() if name != "messages"} | found
 
 
-def _turns(logged: Json) -> dict[str, Json]:
-    found = asked(logged)
+def _turns(logged: Json, where: str) -> dict[str, Json]:
+    try:
+        found = asked(logged)
+    except Unreadable as error:
+        raise BadInput(f"{where} has {error}.") from None
     prompt = found[-1]["content"] if found else ""
     return {"prompt": prompt, MESSAGES: found} if len(found) > 1 else {"prompt": prompt}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tthe.tasks.messages import decoded
+from tthe.tasks.messages import LIKE_JSON, decoded
 from tthe.tasks.spreadsheets import folded
 from tthe.util.values import Json
 
@@ -116,8 +116,9 @@ def _content(attributes: dict[str, Json], name: str, older_name: str) -> Json:
 def _with_parts(message: dict[str, Json]) -> dict[str, Json]:
     """An attribute is flat, so a list of parts is in it as JSON."""
     content = message.get("content")
-    has_parts = isinstance(content, str) and content.startswith('[{"') and '"type"' in content
-    return {**message, "content": decoded(content)} if has_parts else message
+    has_parts = isinstance(content, str) and LIKE_JSON.match(content) and '"type"' in content
+    parts = decoded(content) if has_parts else None
+    return {**message, "content": parts} if isinstance(parts, list) else message
 
 
 def _attributes(listed: Json) -> dict[str, Json]:
