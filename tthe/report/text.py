@@ -44,9 +44,10 @@ def notes(conclusion: Conclusion) -> str:
 
 
 def run_sections(run: Overview) -> Iterator[str]:
+    kept = [policy for policy in run.policies if policy.kept or not policy.added]
     yield "\n".join(
-        [f"Edits in the final harness, in their proposers' words:{' none' * (not run.policies)}"]
-        + [wrapped(p.change or "(no card)", f"  {p.batch}/{p.candidate}  ") for p in run.policies]
+        [f"Edits in the final harness, in their proposers' words:{' none' * (not kept)}"]
+        + [wrapped(p.change or "(no card)", f"  {p.batch}/{p.candidate}  ") for p in kept]
     )
     if run.decisions:
         rows = [[d.kind, d.harness[:12], d.after, d.time, d.note] for d in run.decisions]

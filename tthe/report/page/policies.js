@@ -33,8 +33,8 @@ function policiesSection(run) {
   const isGone = (policy) => policy.added > 0 && policy.kept === 0, gone = run.policies.filter(isGone);
   const { seed_lines, lines, files, notes, examples } = run.learned;
   return [
-    about("The final harness, ", short(run.final_harness), `, has ${counted(run.policies.length, "edit")} since the original. It is ${counted(lines, "line")} long`,
-      files.length > 1 && ` in ${files.length} files`, `, where that was ${whole(seed_lines)}. `,
+    about("The final harness, ", short(run.final_harness), `, has ${counted(run.policies.length, "edit")} since the original. It has ${counted(lines, "line")}`,
+      files.length > 1 && ` in ${files.length} files`, `, and the original ${whole(seed_lines)}. `,
       run.decisions.some(({ kind }) => kind === "edit") && "It was also edited by hand, and what came before that shows only in the diff. ", examples > 0 && `It carries ${counted(examples, "example")} from the casebook. `,
       run.policies.length > 0 && "Each edit is in the words of the model that proposed it."),
     list(run.policies.filter((policy) => !isGone(policy))),
@@ -47,8 +47,7 @@ function policiesSection(run) {
 }
 
 function policyView(run, policy) {
-  const facts = `From batch ${policy.batch}. ` +
-    (policy.kept === policy.added ? "Still in force." : `${policy.kept} of the ${counted(policy.added, "line")} that it added are still in force.`);
+  const facts = `From batch ${policy.batch}` + (policy.kept === policy.added ? ", and still in force." : `. Lines still in force: ${policy.kept} of ${policy.added}.`);
   const summary = [h("strong", {}, `${run.policies.indexOf(policy) + 1}. ${policy.change.split(/(?<=[.!?])\s+(?=[A-Z])/)[0].slice(0, 240) || "An edit with no card"}`), h("span", { class: "muted small" }, facts)];
   return folded(summary, async () => {
     const batch = await run.batch(policy.batch), candidate = findCandidate(batch, policy.candidate);
