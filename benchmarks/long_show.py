@@ -53,8 +53,8 @@ def compare(folder):
     with ScriptedServer(lessons.model()) as server:
         evolve(path := lessons.write_lessons(folder, server.url, 9), home=home)
         fresh, other = (
-            lessons.write_tasks(folder / f"{start}.json", range(start, start + TASKS))
-            for start in (100_000, 200_000)
+            lessons.write_tasks(folder / f"{name}.json", range(start, start + TASKS))
+            for name, start in (("fresh", 100_000), ("other", 200_000))
         )
         timed("solve, one harness", home, "solve", path, "--set", f"tasks.path={other}")
         timed("compare, a third of the answers changed", home, "compare", path, "--tasks", fresh)

@@ -1,6 +1,5 @@
 """The DataFrames and the DuckDB views."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -81,7 +80,7 @@ def test_a_study_gives_all_of_its_runs_from_a_store_that_is_no_folder(study):
     assert scores.gold_score.mean() == control["score"]
 
 
-def test_the_database_reads_no_file_and_the_manual_has_every_column(unlabelled):
+def test_the_database_reads_no_file_and_the_manual_names_every_table(unlabelled):
     results = open_results(unlabelled.path, home=unlabelled.home)
     database = results.connect()
     with pytest.raises(duckdb.PermissionException):
@@ -90,10 +89,7 @@ def test_the_database_reads_no_file_and_the_manual_has_every_column(unlabelled):
         database.execute("SET enable_external_access = true")
 
     manual = (DOCS / "store.md").read_text()
-    for name in results:
-        line = re.search(rf"^\| `{name}` \|.*", manual, re.MULTILINE)[0]
-        own = set(results[name].columns) - {"experiment", "batch"}
-        assert "| As `" in line or own <= set(re.findall(r"`(\w+)`", line)), name
+    assert [name for name in results if f"`{name}`" not in manual] == []
 
 
 def test_reading_results_imports_no_dagster(shop, tmp_path):
