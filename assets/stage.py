@@ -78,12 +78,17 @@ class Stage:
             # Dagster goes on with what does not depend on a failed step, and would fail again.
             if work.stop:
                 return
+            events: list[Any] = []
             with cause_first():
                 try:
-                    yield from self._events(context, work)
+                    with work.aside():
+                        for event in self._events(context, work):
+                            events.append(event)
                 except Exception as error:
                     work.fail(error, self.reads_gold)
+                    yield from events
                     raise
+            yield from events
 
         return materialize
 

@@ -1,7 +1,7 @@
 """What the steps of one Dagster run share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +18,8 @@ class Work:
     open: Callable[[], Session]
     """Called by the first step, since Dagster buries the error of a resource under its own."""
     on_commit: Callable[[], None] = lambda: None
+    aside: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Entered while a step does its own work, and so leaves Dagster alone."""
     stop: Exception | None = None
     """What ended the run. Dagster keeps only an error's text."""
     fault: Exception | None = None

@@ -1,6 +1,8 @@
 """Running an experiment's pending batches as Dagster runs in this process."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 
 import dagster as dg
@@ -17,6 +19,10 @@ from tthe.store.locks import open_coordination
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
+_turn = threading.Lock()
+"""Only one thread at a time is inside Dagster. Each run's start sets up logging anew, which
+deadlocks with another run that is logging an event."""
+
 
 def materialize(
     session: Session, to_do: Sequence[Pending], report: Callable[[int], None] = lambda _: None
@@ -24,11 +30,11 @@ def materialize(
     """Returns the faults in scoring, which must not stop evolution. `report` counts the runs."""
     name, locks = session.experiment.name, open_coordination(session.home)
     batches, warned, faults = len(stream_of(session)), set[str](), list[Exception]()
-    with open_instance(session.home) as instance:
+    with _turn, open_instance(session.home) as instance:
         add_partitions(instance, name, batches)
         fail_lost_runs(instance, session.home)
         for done, (batch, job) in enumerate(to_do, 1):
-            work = Work(lambda: session, warned=warned)
+            work = Work(lambda: session, aside=_aside, warned=warned)
             if batch + 1 < batches:
                 work.on_commit = partial(warm, session, batch + 1)
             result = _job(job).execute_in_process(
@@ -46,6 +52,15 @@ def materialize(
             faults += filter(None, [work.fault])
             report(done)
     return faults
+
+
+@contextmanager
+def _aside() -> Iterator[None]:
+    _turn.release()
+    try:
+        yield
+    finally:
+        _turn.acquire()
 
 
 @cache

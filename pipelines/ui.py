@@ -106,4 +106,12 @@ def _command(script: str, *arguments: str) -> list[str]:
     workspace = str(Path(__file__).with_name("workspace.yaml"))
     # Otherwise the sensors' idle ticks would bury what the runs report.
     options = ["--workspace", workspace, "--log-level", "warning"]
-    return [sys.executable, "-c", start, *arguments, *options]
+    return [
+        sys.executable,
+        "-W",
+        "ignore:Function `dev_command`",
+        "-c",
+        start,
+        *arguments,
+        *options,
+    ]

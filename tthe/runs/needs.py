@@ -12,6 +12,7 @@ from typing import Any
 from tthe.domains.base import Domain
 from tthe.errors import BadInput
 from tthe.experiment import Experiment, Section
+from tthe.harness.agent_folder import data_files, host_files, read_agent
 from tthe.home import Home
 
 MOST_FILES = 100_000
@@ -20,6 +21,8 @@ HISTORY = ("HEAD", "objects", "refs", "packed-refs", "shallow")
 """Of a clone's .git. Its `config` may hold a token."""
 LOGS = ("-wal", "-shm", ".wal")
 """What a database keeps beside its file."""
+
+WITH_PATHS = ("harness", "agent", "rules", "model", "checks", "cluster")
 
 Move = Callable[[Path], Path]
 
@@ -30,9 +33,7 @@ def map_paths(experiment: Experiment, options: type[Section], move: Move) -> Exp
     if tasks.databases and "://" not in tasks.databases:
         tasks = tasks.model_copy(update={"databases": str(move(Path(tasks.databases)))})
     own = _mapped(options.model_validate(experiment.options), move).model_dump(mode="json")
-    others = {
-        name: _mapped(getattr(experiment, name), move) for name in ("model", "cluster", "checks")
-    }
+    others = {name: _mapped(getattr(experiment, name), move) for name in WITH_PATHS}
     return experiment.model_copy(update={"tasks": tasks, "options": own, **others})
 
 
@@ -56,17 +57,26 @@ def needed_files(domain: Domain, home: Home) -> list[Path]:
         named.append(path)
         return path
 
-    map_paths(experiment, domain.Options, note)
+    # An agent's folder is never taken whole either.
+    map_paths(experiment.model_copy(update={"agent": None}), domain.Options, note)
     if missing := [path for path in experiment.cluster.files if not path.exists()]:
         raise BadInput(f"`cluster.files`: {missing[0]} does not exist.")
     found: set[Path] = set()
-    for place in [*named, *domain.files(), *_modules(domain)]:
+    for place in [*named, *domain.files(), *_modules(domain), *_agent_files(experiment)]:
         is_clone = str(place) in experiment.options.values() and (place / ".git").is_dir()
         paths = _clone(place, home) if is_clone else _tree(place, home)
         found.update(islice(paths, MOST_FILES + 1))
         if len(found) > MOST_FILES:
             raise BadInput(f"With {place}, workers would need more than {MOST_FILES:,} files.")
     return sorted(found)
+
+
+def _agent_files(experiment: Experiment) -> list[Path]:
+    """With those of the tools that run on the host."""
+    agent, names = experiment.agent, host_files(experiment)
+    if agent:
+        names += [*read_agent(experiment).files, *data_files(experiment)]
+    return [(agent.path if agent else experiment.folder) / name for name in names]
 
 
 def _tree(place: Path, home: Home) -> Iterator[Path]:

@@ -115,7 +115,7 @@ def _arm_result(arm: Arm, seeds: Sequence[int], runs: Runs) -> ArmResult:
         low=found.low if found else None,
         high=found.high if found else None,
         transductive=mean(fmean(r.transductive.values()) for r in runs.values() if r.transductive),
-        tasks=found.tasks if found else 0,
+        tasks=found.tasks if found else len(_groups(runs)),
         tokens=sum(run.tokens for run in runs.values()),
         dollars=_dollars(runs.values()),
         draws=mean(run.draws for run in runs.values()) if arm.kind == "control" else None,

@@ -8,28 +8,12 @@ from tthe.runs.registration import read_registration, read_stream
 from tthe.runs.spending import evolution_usage, tokens_by_role, usage_in
 from tthe.runs.tables import BATCH_TASKS, SEED_TRACES
 from tthe.scoring.score import current_scores
-from tthe.scoring.statistics import Groups, Interval, Scores, paired_interval, score_interval
-from tthe.scoring.tables import HEADLINE, Kind, Score
+from tthe.scoring.statistics import Groups, Scores
+from tthe.scoring.tables import Kind, Score
 from tthe.store.store import Store
-from tthe.store.tables import Row
 from tthe.study.costs import Meter
 from tthe.study.plan import Arm
 from tthe.study.scores import current_arm_scores
-
-
-class Intervals(Row):
-    """Descriptive: they allow for the choice of tasks, but not for how much runs vary."""
-
-    scores: dict[str, Interval | None]
-    """By kind: seed, prequential, transductive, adjudicated. None without labels."""
-    gains: dict[str, Interval | None]
-    """Each other kind's paired difference from the seed."""
-
-
-class RunIntervals(Row):
-    overall: Intervals
-    batches: list[Intervals]
-    """One for each batch that has a current commit."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +27,6 @@ class Measured:
     draws: float | None = None
     dollars: float | None = None
     """Where the study matches dollars."""
-
-
-def run_intervals(store: Store, name: str) -> RunIntervals:
-    chain = current_links(store, name)
-    rows, groups = [current_scores(link.partition) or [] for link in chain], _groups(chain)
-    return RunIntervals(
-        overall=_intervals([row for batch in rows for row in batch], groups),
-        batches=[_intervals(batch, groups) for batch in rows],
-    )
 
 
 def measure(store: Store, arm: Arm, experiment: str) -> Measured | None:
@@ -88,14 +63,6 @@ def _measure_answers(arm: str, chain: Sequence[Link]) -> Measured | None:
         tokens=sum(row.tokens for row in rows),
         draws=sum(row.draws for row in rows) / len(rows),
         dollars=None if rows[0].dollars is None else sum(row.dollars or 0 for row in rows),
-    )
-
-
-def _intervals(rows: Sequence[Score], groups: Groups) -> Intervals:
-    scores = {kind: [_of(rows, kind)] for kind in HEADLINE}
-    return Intervals(
-        scores={kind: score_interval(scores[kind], groups) for kind in HEADLINE},
-        gains={k: paired_interval(scores[k], scores["seed"], groups) for k in HEADLINE[1:]},
     )
 
 
