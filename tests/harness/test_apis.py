@@ -90,6 +90,21 @@ def test_a_tool_loop_works_in_every_api_and_is_paid_for_once(agent, provider):
         assert second["messages"][1]["content"][0]["signature"] == "signed"
 
 
+def test_the_sdk_s_own_tool_runner_keeps_its_whole_conversation(agent):
+    body = """
+    @anthropic.beta_tool
+    def find(number: int) -> str:
+        return f"{number} left"
+    request = {"model": "m", "max_tokens": 99, "system": "Help.", "messages": said}
+    return claude.beta.messages.tool_runner(tools=[find], **request).until_done().content[0].text
+    """
+    solver = agent(finder)
+    assert run(solver, body).answer == "7 left and 8 left"
+    first, second = solver.server.requests
+    assert (second["system"], second["tools"]) == ("Help.", first["tools"])
+    assert [turn["role"] for turn in second["messages"]] == ["user", "assistant", "user"]
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -184,6 +199,7 @@ def test_limits_and_bad_replies_have_their_status(agent, body, reply, status, wo
 @pytest.mark.parametrize(
     "request_",
     [
+        "input=prompt, conversation='kept'",
         "input=prompt, tools=[{'type': 'web_search'}]",
         "input=[{'role': 'user', 'content': [{'type': 'input_image', 'image_url': 'a.png'}]}]",
     ],

@@ -12,6 +12,7 @@ from tests.support.own_agent import agent_experiment, write_files
 from tests.support.ui import until
 from tthe.domains.base import Domain
 from tthe.errors import BadInput, Outage
+from tthe.experiment.harness import ToolSettings
 from tthe.harness.files import Harness
 from tthe.harness.host import Host
 from tthe.harness.solve import solve
@@ -22,6 +23,7 @@ SERVER = """
     import os, socket, sys
     from mcp.server import MCPServer
     server, calls = MCPServer("shop"), []
+    assert "$QUIET" not in sys.warnoptions
 
     @server.tool(annotations={"readOnlyHint": True})
     def find(number: int) -> str:
@@ -71,7 +73,9 @@ def seen(trace):
 
 def test_an_agent_s_mcp_client_gets_only_what_changes_nothing(agent, monkeypatch):
     monkeypatch.setenv("CRM_TOKEN", "real")
-    solver = agent(files=FILES, tools={"shop": STDIO | {"env": ["CRM_TOKEN"]}})
+    monkeypatch.setenv("QUIET", "ignore")
+    shop = {"command": ["python", "-W$QUIET", "server.py"], "env": ["CRM_TOKEN", "QUIET"]}
+    solver = agent(files=FILES, tools={"shop": shop})
     trace = solver.solve("find refund")
     tools, found, refunded, policy = seen(trace)
     assert (tools, found, policy) == (["find", "die"], "order 7, call 1, real", "Thirty days.")
@@ -168,6 +172,19 @@ def test_a_changed_helper_of_a_host_tool_gives_new_results(agent):
     for count in "12":
         solver = agent(files=files | {"stock.py": f"COUNT = {count}"}, tools=tools)
         assert solver.solve().answer == count
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"command": ["server", "postgresql://shop:made-up@db/shop"]},
+        {"command": ["server", "--api-key", "made-up"]},
+        {"url": "https://shop.example/mcp?api_key=made-up"},
+    ],
+)
+def test_settings_hold_no_secret(settings):
+    with pytest.raises(ValueError, match="take the secret out"):
+        ToolSettings(**settings)
 
 
 def without_agent(folder, tools):

@@ -7,7 +7,6 @@ import time
 
 import pytest
 
-from tthe.errors import BadInput
 from tthe.tasks.types import Task
 
 TURNS = [{"role": "assistant", "content": "Hello."}, {"role": "user", "content": "Hi."}]
@@ -152,5 +151,5 @@ def test_what_a_proposer_imports_is_not_loaded_outside_the_sandbox(agent):
 
 
 def test_a_secret_cannot_be_a_variable(agent):
-    with pytest.raises((BadInput, ValueError), match="CRM_TOKEN"):
+    with pytest.raises(ValueError, match="CRM_TOKEN"):
         agent(agent={"variables": {"CRM_TOKEN": "real"}})

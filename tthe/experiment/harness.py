@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from tthe.experiment.section import Located, Section
 
 SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
+STAND_IN = "stand-in"
+"""What an agent finds in place of a key."""
 
 
 def _function(name: str) -> str:
@@ -32,8 +34,8 @@ class AgentSettings(Section):
     """What the function is given. `auto` goes by its first parameter's name and type."""
     requirements: str | None = None
     """A file in the folder. Unset: `requirements.txt`, or else `pyproject.toml`."""
-    python: str | None = None
-    """Its Python, such as "3.12". Unset: the version that runs tthe."""
+    python: str | None = Field(None, pattern=r"^3\.[1-9]\d(\.\d+)?$")
+    """Its Python, from "3.10" on. Unset: the version that runs tthe."""
     editable: list[str] = ["*.py", "*.md", "*.txt", "*.j2", "*.jinja", "*.jinja2", "*.prompt"]
     """What proposers may change or add, as `.gitignore` patterns."""
     exclude: list[str] = []
@@ -45,7 +47,8 @@ class AgentSettings(Section):
     @classmethod
     def _no_secrets(cls, variables: dict[str, str]) -> dict[str, str]:
         for name in filter(SECRET_NAME.search, variables):
-            raise ValueError(f"remove {name}: the agent gets a stand-in for each key that it reads")
+            if variables[name] != STAND_IN:
+                raise ValueError(f'{name} may be a secret, so it can only be "{STAND_IN}"')
         return variables
 
 
@@ -59,7 +62,7 @@ class ToolSettings(Section):
     functions: list[FunctionName] = []
     """Python functions, as `module:function`."""
     env: list[str] = []
-    """The names of the host's variables that `command` or `functions` get."""
+    """The names of the host's variables that the server gets. `command` may hold them as $NAME."""
     headers_env: dict[str, str] = {}
     """For `url`: header names, each with the variable that holds its value."""
     read_only: bool | list[str] = []
@@ -82,6 +85,10 @@ class ToolSettings(Section):
             raise ValueError("`url` must begin with http:// or https://")
         if address.password or re.search(r"(?i)(key|token|secret|password)=", address.query):
             raise ValueError("take the secret out of `url`, and name it in `headers_env`")
+        if re.search(
+            r"://[^/@ ]*:[^/$ ]+@|(?i:key|token|secret|password)[= ][^$ ]", " ".join(self.command)
+        ):
+            raise ValueError("take the secret out of `command`: write $NAME, and put NAME in `env`")
         return self
 
 

@@ -11,7 +11,8 @@ from tthe.experiment.harness import SECRET_NAME
 Import = tuple[str, tuple[str, ...]]
 """A module, and the names that are taken from it."""
 
-_VARIABLE = re.compile(r"""(?:environ(?:\[|\.get\()|getenv\()\s*["'](\w+)["']""")
+_VARIABLE = re.compile(r"""(?:environ(?:\[|\.get\()|getenv\()\s*["'](\w+)["']\s*[\])]""")
+"""One that is read with no default."""
 
 
 def module_file(module: str, files: Container[str]) -> str | None:

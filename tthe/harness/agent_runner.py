@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from tthe.experiment import Experiment
+from tthe.experiment.harness import STAND_IN
 from tthe.harness.agent_code import (
     module_file,
     outside_imports,
@@ -22,7 +23,6 @@ from tthe.tasks.types import Task
 from tthe.util.values import Json
 
 PARTS = ("line", "folder", "steady", "mcp_process", "outside", "rehearsal")
-STAND_IN = "stand-in"
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "false",

@@ -98,10 +98,8 @@ class Broker:
                     return partial(self._run_tool, operation, self._tool_slot(main))
                 case Examples():
                     return partial(self._find_examples, operation, self._tool_slot(main))
-                case Log() if self._used["log"] < LOG_LINES:
-                    self._used["log"] += 1
-                    text = head_and_tail(operation.text, LOG_CHARACTERS)
-                    self._slot(main).event = {"kind": "log", "text": text}
+                case Log():
+                    self._log(operation.text, main)
         except ValidationError as error:
             return partial(dict, error=problems(error))
         except _PastLimit:
@@ -111,6 +109,11 @@ class Broker:
     def _slot(self, main: bool) -> _Slot:
         self._slots.append(_Slot(main))
         return self._slots[-1]
+
+    def _log(self, text: str, main: bool) -> None:
+        if self._used["log"] < LOG_LINES:
+            self._used["log"] += 1
+            self._slot(main).event = {"kind": "log", "text": head_and_tail(text, LOG_CHARACTERS)}
 
     def _tool_slot(self, main: bool) -> _Slot:
         self._require(tool_calls=1)
@@ -153,8 +156,7 @@ class Broker:
             return partial(dict, value=refusal(outside), outside=outside)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             why = problems(error) if isinstance(error, ValidationError) else repr(error)
-            event = {"kind": "log", "text": f"A request was not sent: {why}"}
-            self._slot(main).event = event
+            self._log(f"A request was not sent: {why}", main)
             return partial(dict, value=refusal(why))
         answer = partial(self._bridge.answer, call.api, call.body)
         return lambda: {"value": answer(gather(lambda ask: ask(), asks))}

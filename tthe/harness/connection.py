@@ -102,11 +102,11 @@ class Connection:
     async def _request(self, method: str, params: dict[str, Json]) -> Json:
         try:
             return _dumped(await getattr(self._client, METHODS[method])(**params))
-        except MCPError as error:
-            if error.code in (CONNECTION_CLOSED, UNREACHABLE):
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code in (CONNECTION_CLOSED, UNREACHABLE):
                 raise
             await self._list_tools()  # Only a server that still works can blame the call.
-            return {"content": [{"type": "text", "text": error.message}], "isError": True}
+            return {"content": [{"type": "text", "text": str(error)}], "isError": True}
 
     async def _list_tools(self) -> list[Json]:
         if not self._client.server_capabilities.tools:

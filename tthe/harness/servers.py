@@ -8,13 +8,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from string import Template
 from typing import TYPE_CHECKING
 
 from tthe.domains.sources import Sources
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
+from tthe.experiment.harness import STAND_IN
 from tthe.harness.agent_folder import host_files
-from tthe.harness.agent_runner import MODEL_KEYS, NO_TELEMETRY, STAND_IN, AgentRunner
+from tthe.harness.agent_runner import MODEL_KEYS, NO_TELEMETRY, AgentRunner
 from tthe.sandboxes.environments import local_environment
 from tthe.store.files import Files
 from tthe.tasks.types import Task
@@ -147,8 +149,10 @@ class Servers:
             headers = {key: _variable(name, it) for key, it in settings.headers_env.items()}
             return Connection.over_http(name, settings, headers)
         python, variables = self._python()
-        variables |= {variable: _variable(name, variable) for variable in settings.env}
-        command = settings.command or ["python", str(FUNCTION_SERVER), *settings.functions]
+        given = {variable: _variable(name, variable) for variable in settings.env}
+        variables |= given
+        command = [Template(word).safe_substitute(given) for word in settings.command]
+        command = command or ["python", str(FUNCTION_SERVER), *settings.functions]
         program = python if command[0] in ("python", "python3") else command[0]
         with a_turn_at(_starts):
             return Connection.over_stdio(

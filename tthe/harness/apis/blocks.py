@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tthe.util.values import Json
 
 ANY_JSON = "Reply with one JSON object, and nothing else."
+
+Kept = Callable[[str], tuple[Json, Json]]
+"""Gives an earlier request, whole, and its response, by the response's id."""
 
 
 class NeedsOutside(ValueError):

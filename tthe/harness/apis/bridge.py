@@ -5,26 +5,30 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tthe.harness.apis import chat, messages, responses
+from tthe.harness.apis.blocks import NeedsOutside
 from tthe.models.types import Reply
 from tthe.util.values import Json
 
 Api = Literal["messages", "chat", "responses"]
 APIS: dict[Api, Any] = {"messages": messages, "chat": chat, "responses": responses}
 MOST_CHOICES = 128
+PROVIDERS_OWN = ("compaction", "container", "conversation", "mcp_servers", "prompt")
+"""Fields that have the provider add to a request, which would be another one without them."""
 
 
 class Bridge:
     def __init__(self) -> None:
-        self._histories: dict[str, list[Json]] = {}
-        """For `previous_response_id`."""
+        self._kept: dict[str, Json] = {}
+        """Each request and its response, by the response's id, for those that continue it."""
 
     def calls(self, api: Api, body: Json) -> list[dict[str, Json]]:
         """The fields of one model call for each reply that is asked for."""
-        call = APIS[api].call(self._with_history(body))
-        count = (body.get("n") or 1) if api == "chat" else 1
-        if not 1 <= count <= MOST_CHOICES:
-            raise ValueError(f"`n` must be from 1 to {MOST_CHOICES}")
-        return [call] * count
+        for name in filter(body.get, PROVIDERS_OWN):
+            raise NeedsOutside(f"the provider's own `{name}`. Do that in its code instead")
+        count = body.get("n") or 1
+        if not 1 <= count <= (MOST_CHOICES if api == "chat" else 1):
+            raise ValueError(f"`n` must be from 1 to {MOST_CHOICES}, and only for chat completions")
+        return [APIS[api].call(APIS[api].whole(body, self._kept_of))] * count
 
     def answer(self, api: Api, body: Json, replies: Sequence[Reply]) -> Json:
         for reply in replies:
@@ -33,19 +37,15 @@ class Bridge:
             if reply.stop == "rejected":
                 return refusal(reply.detail)
         response = APIS[api].response(body, replies)
-        if api == "responses":
-            history = responses.items(self._with_history(body)) + response["output"]
-            self._histories[response["id"]] = history
+        self._kept[response["id"]] = APIS[api].whole(body, self._kept_of), response
         if body.get("stream"):
             return {"status": 200, "type": "text/event-stream", "text": APIS[api].stream(response)}
         return {"status": 200, "type": "application/json", "text": json.dumps(response)}
 
-    def _with_history(self, body: Json) -> Json:
-        if not (previous := body.get("previous_response_id")):
-            return body
-        if previous not in self._histories:
-            raise ValueError("`previous_response_id` must name a response of this solve")
-        return body | {"input": self._histories[previous] + responses.items(body)}
+    def _kept_of(self, response: str) -> Json:
+        if response not in self._kept:
+            raise ValueError(f"{response} is not a response of this solve")
+        return self._kept[response]
 
 
 def refusal(message: str, code: str | None = None) -> Json:

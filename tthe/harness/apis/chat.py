@@ -10,6 +10,10 @@ from tthe.util.values import Json
 STOPS = {"tool_use": "tool_calls", "max_tokens": "length", "refusal": "content_filter"}
 
 
+def whole(body: Json, kept: blocks.Kept) -> Json:
+    return body
+
+
 def call(body: Json) -> dict[str, Json]:
     if body.get("web_search_options") is not None:
         raise blocks.provider_tool("web_search")

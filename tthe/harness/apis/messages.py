@@ -10,6 +10,16 @@ from tthe.util.values import Json
 STOPS = {"tool_use": "tool_use", "max_tokens": "max_tokens", "refusal": "refusal"}
 
 
+def whole(body: Json, kept: blocks.Kept) -> Json:
+    """A thread, as the SDK's tool runner uses, sends only what is new."""
+    if not (previous := (body.get("thread") or {}).get("previous_message_id")):
+        return body
+    request, response = kept(previous)
+    said = {"role": "assistant", "content": response["content"]}
+    held = {key: request[key] for key in ("system", "tools") if key in request}
+    return held | body | {"messages": [*request["messages"], said, *body["messages"]]}
+
+
 def call(body: Json) -> dict[str, Json]:
     turns = [("system", body.get("system")), *((m["role"], m["content"]) for m in body["messages"])]
     form = (body.get("output_config") or {}).get("format") or body.get("output_format") or {}

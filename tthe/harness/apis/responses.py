@@ -10,15 +10,20 @@ from tthe.util.values import Json
 INCOMPLETE = {"max_tokens": "max_output_tokens", "refusal": "content_filter"}
 
 
-def items(body: Json) -> list[Json]:
+def _items(body: Json) -> list[Json]:
     given = body.get("input") or []
     return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
 
 
+def whole(body: Json, kept: blocks.Kept) -> Json:
+    if not (previous := body.get("previous_response_id")):
+        return body
+    request, response = kept(previous)
+    return body | {"input": _items(request) + response["output"] + _items(body)}
+
+
 def call(body: Json) -> dict[str, Json]:
-    if body.get("conversation") or body.get("prompt"):
-        raise blocks.NeedsOutside("a conversation or prompt that the provider keeps. Send its text")
-    turns = [("system", _content(body.get("instructions"))), *map(_turn, items(body))]
+    turns = [("system", _content(body.get("instructions"))), *map(_turn, _items(body))]
     form = (body.get("text") or {}).get("format") or {}
     if form.get("type") == "json_object":
         turns.append(("system", [blocks.text(blocks.ANY_JSON)]))

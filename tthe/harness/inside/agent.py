@@ -117,7 +117,7 @@ def _failure(status: str, error: BaseException, folder: str) -> dict[str, Any]:
     ending = failure(status, error, folder)
     advice = ""
     if isinstance(error, ModuleNotFoundError):
-        advice = "Only the packages in the agent's requirements are installed."
+        advice = "Only the agent's requirements are installed, and what git ignores is left out."
     elif isinstance(error, KeyError) and "environ[" in ending["detail"]:
         advice = "The agent's environment holds only `variables` under [agent]."
     elif isinstance(error, FileNotFoundError):
