@@ -183,7 +183,8 @@ def _compared(found: Outlook) -> Iterator[Figure]:
         meaning=meaning,
         kind="gain",
     )
-    meaning = f"The judge has not ruled on {found.unruled:,}." * bool(found.unruled)
+    meaning = f"The judge has not ruled on {found.unruled:,}, which may differ only in wording."
+    meaning *= bool(found.unruled)
     if len(found.changed) > found.unruled:
         new, old = votes["after"], votes["before"]
         meaning = f"The judge prefers the new on {new:,}, and the old on {old:,}. {meaning}".strip()
