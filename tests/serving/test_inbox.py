@@ -11,10 +11,12 @@ from tests.support.scripted.agents import responder, role_of
 from tests.support.scripted.server import Status, text_of
 from tthe.errors import BadInput, BudgetSpent, Outage
 from tthe.experiment_file import load_experiment
+from tthe.runs.arrivals import KEPT, arrived_feedback, records_in
 from tthe.runs.registration import read_stream, register
 from tthe.runs.session import open_session
 from tthe.serving import stream
 from tthe.serving.unrecorded import in_service_settings
+from tthe.tasks.feedback import Feedback
 
 AT_ONCE = {"settle_seconds": 0, "wait_seconds": 0}
 
@@ -121,6 +123,14 @@ def test_the_next_days_file_may_have_the_same_name(inbox, text, removed, answere
     file.chmod(0o600)
 
     assert [row["prompt"] for row in inbox.answer()[2:]] == answered
+
+
+def test_a_rows_feedback_is_kept_apart_from_its_label(inbox):
+    inbox.drop("a.csv", "id,question,sql,feedback\na,Oslo?,SELECT 'gold',down\nb,Lima?,,4/5\n")
+    assert inbox.ids() == ["a"]
+    assert "mark on a scale" in inbox.problems("a.csv")
+    assert dict(arrived_feedback(store(), load_experiment(inbox.path))) == {"a": Feedback(False)}
+    assert "gold" not in str(list(records_in(store(), "trial", KEPT)))
 
 
 def test_the_inbox_has_a_cap_of_its_own(inbox, server):

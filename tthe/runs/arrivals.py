@@ -2,10 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
+from tthe.domains import BUILT_IN, Domain
+from tthe.experiment import Experiment
 from tthe.runs.rows import Solve, TaskRow
 from tthe.store.store import Store
 from tthe.store.tables import R, Revisions, Row, Table
+from tthe.tasks.feedback import Feedback, row_feedback
 from tthe.tasks.types import Record
 
 
@@ -19,7 +23,7 @@ class Arrival(TaskRow):
 
 
 class ArrivedRecord(Row):
-    """A row of an inbox file as it came, gold included, so that the file may be deleted."""
+    """A row of an inbox file, or a part of one."""
 
     task_id: str
     where: str
@@ -30,8 +34,11 @@ class ArrivedRecord(Row):
 
 ARRIVALS = Table("arrivals", Arrival, "experiments")
 RECORDS = Table("arrivals", ArrivedRecord, "gold/experiments")
+KEPT = Table("arrived_parts", ArrivedRecord, "experiments")
+"""What evolution needs of the rows beside their tasks: feedback, and what a domain keeps."""
 SERVED = Table("served_answers", Solve)
 """Per batch: the answers that went to the outbox."""
+FEEDBACK = {"feedback", "correction", "logged_answer"}
 
 
 def segments(store: Store, name: str, table: Table[R]) -> Revisions:
@@ -46,14 +53,47 @@ def append(store: Store, name: str, table: Table[R], rows: Sequence[R]) -> None:
 
 def _rows(store: Store, name: str, table: Table[R]) -> list[R]:
     files = segments(store, name, table)
-    return [row for file in files.names() for row in table.decode(files.get(file))]
+    return [row for file in files.names() for row in _segment(store, name, table, file)]
+
+
+@lru_cache(maxsize=4096)
+def _segment(store: Store, name: str, table: Table[R], file: str) -> list[R]:
+    return table.decode(segments(store, name, table).get(file))
 
 
 def read_arrivals(store: Store, name: str) -> list[Arrival]:
     return _rows(store, name, ARRIVALS)
 
 
-def arrived_records(store: Store, name: str) -> Iterator[Record]:
-    """Oldest first. A task has several where it came again with another label."""
-    for row in _rows(store, name, RECORDS):
+def records_in(store: Store, name: str, table: Table[ArrivedRecord]) -> Iterator[Record]:
+    for row in _rows(store, name, table):
         yield Record(row.task_id, row.where, json.loads(row.values), row.layout)
+
+
+def arrived_records(store: Store, name: str) -> Iterator[Record]:
+    return records_in(store, name, RECORDS)
+
+
+def keeps_records(experiment: Experiment) -> bool:
+    """Whether its domain may keep a part of a row out of the task, as the office does its state."""
+    return experiment.domain == "tools" or experiment.domain not in BUILT_IN
+
+
+def show_arrivals(store: Store, domain: Domain) -> None:
+    """Lets the domain see the inbox's rows again, as it sees the task file's."""
+    if keeps_records(domain.experiment):
+        for record in records_in(store, domain.experiment.name, KEPT):
+            domain.task(record)
+
+
+def arrived_feedback(store: Store, experiment: Experiment) -> Iterator[tuple[str, Feedback]]:
+    """By task id, oldest first."""
+    for record in records_in(store, experiment.name, KEPT):
+        if said := feedback_in(record, experiment):
+            yield record.id, said
+
+
+def feedback_in(record: Record, experiment: Experiment) -> Feedback | None:
+    """A column that `tasks.fields` names is a part of the task."""
+    names = FEEDBACK.difference(experiment.tasks.fields)
+    return row_feedback({name: record.values.get(name) for name in names}, record.where)

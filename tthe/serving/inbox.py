@@ -4,7 +4,6 @@ A file is never moved or changed, since its writer may not be done. It is read a
 changes, and a task's id says whether the task is new. `drops` gives ids to rows that have none.
 """
 
-import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from tthe.errors import BadInput, CheckFailed, Stopped
 from tthe.experiment import Experiment
-from tthe.runs.arrivals import ARRIVALS, RECORDS, Arrival, ArrivedRecord, append, read_arrivals
+from tthe.runs.arrivals import ARRIVALS, Arrival, append, feedback_in, read_arrivals
+from tthe.runs.arrived_gold import store_records
 from tthe.runs.folders import PROBLEMS, Sighting, sightings, write_whole
 from tthe.runs.registration import read_stream, row_task, task_row
 from tthe.runs.session import Session
@@ -95,7 +95,7 @@ def _take(session: Session, file: Sighting, hold_last: bool) -> list[str]:
     if new:
         # A task that the domain refuses beside the others would stop every later batch.
         session.domain.prepare(list(known.values()))
-    append(store, name, RECORDS, list(map(_stored, accepted)))
+    store_records(store, session.experiment, accepted)
     arrived = {**vars(drop), "drop": number, "time": time.time()}
     append(store, name, ARRIVALS, [Arrival(**vars(task_row(task)), **arrived) for task in new])
     session.notify(f"{drop.file}: {len(new)} new tasks, {len(accepted) - len(new)} repeated.")
@@ -119,16 +119,13 @@ def _task(session: Session, record: Record, known: Mapping[str, Task]) -> Task:
     if not record.id:
         raise BadInput(f"{record.where} has no id.")
     task = session.domain.task(record)
+    # Feedback that cannot be read is reported here, where it stops no batch.
+    feedback_in(record, session.experiment)
     if known.get(task.id, task).hash != task.hash:
         raise BadInput(
             f"{record.where} has the id `{task.id}` of a different task. Give it a new id."
         )
     return task
-
-
-def _stored(record: Record) -> ArrivedRecord:
-    where, values = well_formed(record.where), json.dumps(dict(record.values))
-    return ArrivedRecord(task_id=record.id, where=where, values=values, layout=record.layout)
 
 
 def _report(session: Session, path: Path, problems: list[str]) -> None:
