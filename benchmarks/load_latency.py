@@ -13,12 +13,16 @@ import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
+from timeit import timeit
 
 import tthe
 from tests.support.cases import sql
 from tests.support.running import evolve, write_experiment
 from tests.support.scripted.agents import responder
 from tests.support.scripted.server import ScriptedServer
+from tthe.home import Home
+from tthe.runs.history import add_commit, current_links, head_of
+from tthe.store.store import Store
 
 QUESTION = "Which city has a cancelled order?"
 SOLVES = 100
@@ -75,6 +79,23 @@ def measure_solve(path: Path, server: ScriptedServer) -> None:
     print(f"  {median(ours) / median(bare):.1f} times an instant model and query; target 50 ms")
 
 
+def measure_growth(path: Path) -> None:
+    """The stream's last commit, repeated: loading reads nothing else of a batch."""
+    store, costs = Store(Home.from_environment().store), []
+    last = current_links(store, "trial")[-1].commit
+    kept = last.model_copy(update={"incoming": last.committed})
+    for batches in (10, 1000):
+        for batch in range(head_of(store, "trial").batches, batches):
+            add_commit(store.partition("trial", batch), kept)
+        assert head_of(store, "trial").batches == batches
+        cpu = median(fresh(FRESH, path)[1] for _ in range(STARTS))
+        with tthe.load(path) as agent:
+            lookup = timeit(lambda: agent.harness, number=SOLVES, timer=time.thread_time) / SOLVES
+        costs.append(cpu)
+        print(f"{batches} batches: load {cpu:.2f} s of CPU, and {1000 * lookup:.1f} ms a solve")
+    print(f"  load grows {costs[1] / costs[0]:.2f} times; target 1.2")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, ScriptedServer(responder(sql)) as scripted:
         os.environ.update(TTHE_HOME=f"{scratch}/home", ANTHROPIC_API_KEY="dummy-key-for-tests")
@@ -83,4 +104,5 @@ if __name__ == "__main__":
         evolve(experiment)
         measure_load(experiment)
         measure_solve(experiment, scripted)
+        measure_growth(experiment)
     print(f"Load average: {os.getloadavg()[0]:.1f}")

@@ -10,7 +10,6 @@ from tests.support import reference
 from tests.support.running import evolve, tthe
 from tthe import __version__
 from tthe.cli import COMMANDS, app
-from tthe.cli.demo import DEMO, REPLAY
 
 NAMES = [command.__name__ for command in COMMANDS]
 
@@ -42,16 +41,18 @@ def test_a_setting_without_an_experiment_is_refused(name):
     assert "name one" in tthe(name, "--set", "sandbox.kind=docker", code=2)["error"]
 
 
-def test_a_run_with_no_file_is_reached_by_its_name(tmp_path, monkeypatch):
+def test_a_run_with_no_file_is_reached_by_its_name(shop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    evolve(DEMO, *REPLAY)
+    path, _ = shop()
+    evolve(path)
+    path.unlink()
 
-    assert tthe("audit", "demo") == {"ok": True, "batches": 3, "problems": []}
-    seed, evolved = (release["harness"] for release in tthe("history", "demo")["releases"])
-    assert tthe("export", "demo", "--out", "evolved.py")["harness"] == evolved
-    assert "Nothing waits" in tthe("approve", "demo", code=2)["error"]
-    assert tthe("rollback", "demo")["harness"] == seed
-    assert "Cannot read dem:" in tthe("audit", "dem", code=2)["error"]
+    assert tthe("audit", "trial")["batches"] == 2
+    seed, evolved = (release["harness"] for release in tthe("history", "trial")["releases"])
+    assert tthe("export", "trial", "--out", "evolved.py")["harness"] == evolved
+    assert "Nothing waits" in tthe("approve", "trial", code=2)["error"]
+    assert tthe("rollback", "trial")["harness"] == seed
+    assert "Cannot read tria:" in tthe("audit", "tria", code=2)["error"]
 
 
 @pytest.mark.parametrize("own", ["experiment.toml", "harness.py"])

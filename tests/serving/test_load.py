@@ -96,8 +96,8 @@ def test_the_harness_is_sandboxed_and_its_failure_is_a_status(shop, tmp_path):
     "reply", ["I cannot tell.", "DELETE FROM orders", " ", Status(400, "prompt is too long")]
 )
 def test_only_an_answer_that_works_is_ok(shop, server, reply):
-    server.respond = lambda request: reply
-    with load(shop(), SqlDomain.seed_harness) as agent:
+    server.respond = lambda request: reply if CANCELLED in text_of(request) else "OK"
+    with load(shop(), SqlDomain.seed_harness, settings={"model.retry_seconds": 20}) as agent:
         result = agent.solve(CANCELLED)
     assert (result.ok, result.answer) == (False, "")
     assert result.detail

@@ -11,6 +11,7 @@ from tthe.home import Home
 from tthe.pipelines import sensors
 from tthe.pipelines.definitions import defs
 from tthe.pipelines.instance import open_instance
+from tthe.pipelines.queue import PROCESS_TAG
 from tthe.pipelines.watch import prepare_watch
 from tthe.runs.history import current_links
 from tthe.scoring.summary import summarize
@@ -21,6 +22,7 @@ def path(shop, server, tmp_path, monkeypatch):
     """An experiment that only the inbox feeds."""
     shop()
     settings = ["live.settle_seconds=0", "search.batch_size=2", "search.rounds=1"]
+    settings += ["judge.strictness=0"]
     options = ["--database", tmp_path / "shop.sqlite", "--base-url", server.url]
     tthe("init", tmp_path / "trial", *options, *(f"--set={setting}" for setting in settings))
     monkeypatch.setenv(sensors.WATCHED, "trial")
@@ -74,16 +76,18 @@ def test_answers_come_first_then_evolution_then_late_labels(path, instance, serv
 
 
 def test_work_is_asked_for_once_and_again_after_a_restart_or_a_wait(path, instance, monkeypatch):
-    def launch():
+    def launch(**tags):
         (request,) = tick(instance)
         job, started = defs.resolve_job_def("answer"), dg.DagsterRunStatus.STARTED
-        return instance.create_run_for_job(job, tags=request.tags, status=started)
+        return instance.create_run_for_job(job, tags={**request.tags, **tags}, status=started)
 
-    launch()
-    assert tick(instance) == []
+    launch(**{PROCESS_TAG: "gone"})
+    monkeypatch.setattr(sensors, "FIRST_RETRY_SECONDS", 0)
     start(path)
+    run = launch()
+    assert tick(instance) == []
     monkeypatch.setattr(sensors, "FIRST_RETRY_SECONDS", 600)
-    instance.report_run_failed(launch())
+    instance.report_run_failed(run)
     assert tick(instance) == []
     monkeypatch.setattr(sensors, "FIRST_RETRY_SECONDS", 0)
     assert len(tick(instance)) == 1

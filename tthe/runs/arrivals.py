@@ -7,6 +7,7 @@ from functools import lru_cache
 from tthe.domains import BUILT_IN, Domain
 from tthe.experiment import Experiment
 from tthe.runs.rows import Solve, TaskRow
+from tthe.store.files import Files
 from tthe.store.store import Store
 from tthe.store.tables import R, Revisions, Row, Table
 from tthe.tasks.feedback import Feedback, row_feedback
@@ -53,12 +54,14 @@ def append(store: Store, name: str, table: Table[R], rows: Sequence[R]) -> None:
 
 def _rows(store: Store, name: str, table: Table[R]) -> list[R]:
     files = segments(store, name, table)
-    return [row for file in files.names() for row in _segment(store, name, table, file)]
+    place = store.files.url, files.folder
+    return [row for file in files.names() for row in _segment(*place, table, file)]
 
 
 @lru_cache(maxsize=4096)
-def _segment(store: Store, name: str, table: Table[R], file: str) -> list[R]:
-    return table.decode(segments(store, name, table).get(file))
+def _segment(url: str, folder: str, table: Table[R], file: str) -> list[R]:
+    """Every tick of the sensor asks again, and a file's name holds its hash."""
+    return table.decode(Revisions(Files(url), folder, ".parquet").get(file))
 
 
 def read_arrivals(store: Store, name: str) -> list[Arrival]:
