@@ -26,7 +26,7 @@ def test_defaults_and_paths_relative_to_the_file(least):
     search = experiment.search
     assert (experiment.name, experiment.tasks.path) == ("shop", least.with_name("rows.csv"))
     assert (search.batch_size, search.branches, search.rounds) == (10, 2, 3)
-    assert (experiment.judge.kind, experiment.judge.recheck) == ("adjudicate", 10)
+    assert (experiment.judge.kind, experiment.judge.recheck) == ("adjudicate", 30)
 
 
 def test_a_file_saved_on_windows_reads_the_same(least):

@@ -80,7 +80,11 @@ def test_under_review_evolution_goes_on_but_only_approved_winners_serve(shop, al
     assert "Nothing waits" in tthe("approve", path, code=2)["error"]
 
     after = summarize(store(), "trial")
-    assert (after.batches, after.scores, after.caveats) == (summary.batches, summary.scores, [])
+    assert (after.batches, after.scores, after.caveats) == (
+        summary.batches,
+        summary.scores,
+        summary.caveats[1:],
+    )
     assert tthe("audit", path)["ok"]
 
 
@@ -116,7 +120,7 @@ def test_a_rollback_is_a_new_commit_that_the_next_batch_starts_from(shop, always
     assert after.batches[2].scores["prequential"] == 0
     assert after.in_service == after.batches[2].committed
     assert "Batch 2 follows a rollback" in after.caveats[0]
-    assert tthe("audit", path) == {"ok": True, "batches": 3, "problems": [], "data": after.data}
+    assert tthe("audit", path) == {"ok": True, "batches": 3, "problems": []}
     tthe("export", path, "--answers", tmp_path / "a.jsonl", "--system", "prequential")
     assert [row["answer"] for row in lines(tmp_path / "a.jsonl")[3:]] == [RIGHT, NAIVE, NAIVE]
 

@@ -173,7 +173,7 @@ def test_closing_lets_a_solve_finish_and_leaves_no_process(shop, server):
 
 def test_an_outage_is_raised_and_the_agent_goes_on(shop, server):
     with load(shop(), settings={"model.retry_seconds": 0}) as agent:
-        server.respond = lambda request: Status(503)
+        server.respond, server.answers_probes = lambda request: Status(503), False
         for call in (agent.check, lambda: agent.solve(CANCELLED)):
             with pytest.raises(Outage):
                 call()
@@ -193,7 +193,7 @@ def test_bad_calls_name_their_cause(shop, tmp_path, monkeypatch):
     with load(path) as agent:
         for prompt, columns, cause in [
             (" ", {}, "has no prompt"),
-            (["a"], {}, "must be"),
+            ({"a": 1}, {}, "must be text"),
             ("a", {"gold": RIGHT}, "no `gold`. It may have: db_id, hint, id"),
         ]:
             with pytest.raises(BadInput, match=cause):

@@ -22,7 +22,7 @@ def audit(experiment: Stored, overrides: Overrides = None, as_json: AsJson = Fal
     document = {"ok": not problems, "batches": batches, "problems": problems}
     emit(
         as_json,
-        {**document, "data": data} if data else document,
+        document,
         lambda: "\n".join(problems) or verified.strip(),
     )
     if problems:
