@@ -60,6 +60,8 @@ def agent_folder(tmp_path_factory):
 def sandbox(request, setting, agent_folder):
     """Each attempt is made by a `ctx` harness, and by a module that a proposer gave an agent."""
     agent = {"path": agent_folder, "entry": "agent:answer"} if "agent" in request.param else None
+    if agent and setting.user == 0:
+        pytest.skip("what root may do does not depend on the form")
     return SimpleNamespace(kind=setting.sandbox.kind, start=setting.sandbox.start, agent=agent)
 
 

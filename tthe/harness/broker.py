@@ -34,8 +34,6 @@ from tthe.util.values import Json, canonical, digest, head_and_tail
 
 LOG_LINES = 200
 LOG_CHARACTERS = 2000
-CHARACTERS_PER_TOKEN = 4
-
 USUAL_REPLY_TOKENS = 4096
 
 Job = Callable[[], Json]

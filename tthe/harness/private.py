@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from tthe.domains.places import withheld
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.home import Home, receipt_of
@@ -50,15 +51,13 @@ class Private:
     """Tells which paths inside `folder` belong to the experiment, and so may hold gold."""
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
-        tasks, home = experiment.tasks, Home.of(experiment)
-        self._tasks = tasks
-        self._gold = [path for path in (tasks.path, tasks.labels, tasks.ids) if path]
-        state = [home.root, Path(home.store), experiment.inbox, experiment.outbox]
-        places = [*self._gold, *state, experiment.folder, experiment.model.recording]
+        self._tasks = tasks = experiment.tasks
+        places = [*withheld(experiment), tasks.ids, experiment.folder, experiment.model.recording]
+        places.append(Path(Home.of(experiment).store))
         self._places = {place.resolve() for place in places if place} - {folder}
         self._gold_files = [
             file
-            for place in self._gold
+            for place in filter(None, [tasks.path, tasks.labels, tasks.feedback])
             for file in (place.glob("*") if place.is_dir() else [place])
             if file.is_file()
         ]
