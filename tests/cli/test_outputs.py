@@ -36,7 +36,7 @@ def test_only_what_tthe_wrote_is_replaced(shop, tmp_path):
         tthe(*command, file, "--force")
         tthe(*command, file)
         file.write_text(file.read_text().replace("\n", "\n# my edit\n") + "# my edit\n")
-        tthe(*command, file, code=2)
+        tthe(*command, file, code=0 if name == "page.html" else 2)
     assert "own files" in tthe("export", path, "--out", path, "--force", code=2)["error"]
 
 

@@ -1,5 +1,6 @@
 """`demo`."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -33,6 +34,7 @@ RECORDED = (
     "the sandbox, the database, the gates, the judge's sums and the scoring."
 )
 PUBLISHED_SOLVER = "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF:Q8_0"
+LOCAL_KEY = "TTHE_DEMO_KEY"
 SLOTS = 4
 
 
@@ -131,6 +133,9 @@ def _scores_afresh(
     from tthe.store.store import Store
 
     solver = ["provider=openai", "name=smollm2", f"base_url={url}", f"concurrency={SLOTS}"]
+    # The client wants a key, and no real one should go to this server.
+    os.environ[LOCAL_KEY] = "none"
+    solver.append(f"api_key_env={LOCAL_KEY}")
     settings = experiment_from(DEMO, [*overrides, *(f"model.{line}" for line in solver)])
     with (
         tempfile.TemporaryDirectory(prefix="tthe-demo-") as scratch,

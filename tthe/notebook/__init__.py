@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -153,6 +154,8 @@ def _picked(given: Table, validated: Table) -> Table:
 
 
 def _run(experiment: Experiment, progress: bool) -> Summary:
+    # Dagster tidies an event loop that it never used, which it cannot do inside a running one.
+    warnings.filterwarnings("ignore", "coroutine 'BaseEventLoop.shutdown_asyncgens'")
     with tqdm(desc=experiment.name, unit="batch", disable=not progress) as bar:
 
         def notify(message: str) -> None:
