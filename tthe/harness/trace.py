@@ -17,8 +17,6 @@ from tthe.models.types import Reply, Request, Usage
 from tthe.util.values import Json, as_text, sha256
 
 OK = "ok"
-ASK_AGAIN = frozenset({"rejected", "context_overflow"})
-"""Statuses that a repaired server might turn into an answer."""
 
 
 class Trace(BaseModel):
