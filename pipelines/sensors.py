@@ -20,7 +20,8 @@ from tthe.pipelines.orders import requests_for_orders
 from tthe.pipelines.pending import Pending, pending
 from tthe.pipelines.queue import fail_lost_runs
 from tthe.pipelines.ui import WATCHED
-from tthe.runs.arrivals import RECORDS, segments
+from tthe.runs.arrivals import segments
+from tthe.runs.arrived_gold import RECORDS
 from tthe.runs.folders import sightings
 from tthe.runs.history import head_of
 from tthe.runs.registration import Stream, read_registration, read_stream

@@ -14,7 +14,7 @@ from tthe.evolution.observe import run_harness
 from tthe.evolution.review import rule_on
 from tthe.evolution.review.cases import SHOWN_CHARACTERS
 from tthe.experiment import Experiment
-from tthe.runs.arrivals import arrived_records
+from tthe.runs.arrivals import read_arrivals, show_arrivals
 from tthe.runs.folders import has_task_rows
 from tthe.runs.history import History, history
 from tthe.runs.registration import read_registration, read_stream, row_task, task_row
@@ -77,8 +77,8 @@ def _trials(
         if left_out := len(tasks) - len(trials):
             session.notify(f"Left out, for having shaped a harness: {counted(left_out, 'task')}.")
         return "unseen", trials
-    # A domain may keep a part of each record to itself.
-    arrived = [domain.task(record) for record in arrived_records(store, name)]
+    show_arrivals(store, domain)
+    arrived = map(row_task, read_arrivals(store, name))
     known = [*chain(*whole), *arrived, *(load_tasks(domain) if has_task_rows(domain) else ())]
     committed = {task.hash for task in chain(*stream)}
     fresh = {task.hash: task for task in known if task.hash not in committed}

@@ -34,7 +34,6 @@ class ArrivedRecord(Row):
 
 
 ARRIVALS = Table("arrivals", Arrival, "experiments")
-RECORDS = Table("arrivals", ArrivedRecord, "gold/experiments")
 KEPT = Table("arrived_parts", ArrivedRecord, "experiments")
 """What evolution needs of the rows beside their tasks: feedback, and what a domain keeps."""
 SERVED = Table("served_answers", Solve)
@@ -71,10 +70,6 @@ def read_arrivals(store: Store, name: str) -> list[Arrival]:
 def records_in(store: Store, name: str, table: Table[ArrivedRecord]) -> Iterator[Record]:
     for row in _rows(store, name, table):
         yield Record(row.task_id, row.where, json.loads(row.values), row.layout)
-
-
-def arrived_records(store: Store, name: str) -> Iterator[Record]:
-    return records_in(store, name, RECORDS)
 
 
 def keeps_records(experiment: Experiment) -> bool:

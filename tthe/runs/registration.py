@@ -12,7 +12,7 @@ from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.experiment.models import FREE_MODEL_SETTINGS
 from tthe.harness.stored import put_harness
-from tthe.runs.arrivals import SERVED, arrived_records, read_arrivals
+from tthe.runs.arrivals import SERVED, read_arrivals, show_arrivals
 from tthe.runs.former_defaults import settings_files, stored_settings
 from tthe.runs.inputs import send_inputs
 from tthe.runs.rows import TaskRow
@@ -174,9 +174,7 @@ def stream_lock(session: Session) -> AbstractContextManager[None]:
 
 def prepare_stream(session: Session) -> None:
     def prepare() -> None:
-        # A domain may keep a part of each record to itself, as it does for the task file's.
-        for record in arrived_records(session.store, session.experiment.name):
-            session.domain.task(record)
+        show_arrivals(session.store, session.domain)
         session.prepare([task for tasks in stream_of(session) for task in tasks])
 
     session.stream_prepared.get(prepare)

@@ -15,7 +15,7 @@ from tthe.errors import BadInput
 from tthe.models.gateway import open_model
 from tthe.models.roles import endpoint_of
 from tthe.models.types import Call, Model, Reply
-from tthe.runs.arrivals import arrived_records
+from tthe.runs.arrived_gold import arrived_records
 from tthe.runs.folders import has_task_rows
 from tthe.runs.session import Session
 from tthe.scoring.grader import Grader, Marks

@@ -10,10 +10,11 @@ from tthe.evolution.observe import observe_harness
 from tthe.evolution.review.cases import Answers, new_case, overruled, review
 from tthe.evolution.standings import FAILING, signals_by_answer
 from tthe.harness.stored import cached_harness
+from tthe.runs.arrivals import arrived_feedback
 from tthe.runs.registration import read_registration, row_task
 from tthe.runs.rows import Case
 from tthe.runs.session import Session
-from tthe.tasks.feedback import Feedback
+from tthe.tasks.feedback import Feedback, combined
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.values import digest
@@ -30,7 +31,7 @@ def review_batch(
     experiment = session.experiment
     if not experiment.reviews:
         return []
-    said = feedback(session.domain)
+    said = _feedback(session)
     seed = read_registration(session.store, experiment.name).seed_harness
     chosen = _worth_a_review(session, tasks, incumbent) | said.keys()
 
@@ -47,7 +48,7 @@ def review_batch(
 
 def review_late_feedback(session: Session, batch: int) -> list[Case]:
     """Earlier cases, ruled on afresh with what the owner has said of them since."""
-    said = feedback(session.domain) if session.experiment.reviews else {}
+    said = _feedback(session) if session.experiment.reviews else {}
     book = earlier_cases(session, batch) if said else {}
 
     def one(old: Case) -> Case:
@@ -56,6 +57,11 @@ def review_late_feedback(session: Session, batch: int) -> list[Case]:
         return _reviewed(session, case, answers, said[old.task_id])
 
     return gather(one, [c for k, c in book.items() if k in said and _told(said[k]) != c.feedback])
+
+
+def _feedback(session: Session) -> dict[str, Feedback]:
+    arrived = arrived_feedback(session.store, session.experiment)
+    return combined([*arrived, *feedback(session.domain).items()])
 
 
 def _worth_a_review(session: Session, tasks: Sequence[Task], incumbent: Entry) -> set[str]:
