@@ -17,6 +17,7 @@ from tests.support.cases import sql, text
 from tests.support.running import tthe
 from tests.support.scripted.agents import responder, role_of
 from tests.support.scripted.server import ScriptedServer, text_of, tool_call
+from tthe import load
 from tthe.cli import app
 
 ROOT = Path(__file__).parents[2]
@@ -102,6 +103,8 @@ def test_your_agent(server, monkeypatch):
         assert Path("evolved", name).read_bytes() == Path("support", name).read_bytes()
     program = f"import agent; print(agent.answer({list(text.LABELS)[1]!r}))"
     assert in_a_fresh_environment("evolved", "-c", program) == "shipping"
+    with load("trial") as agent:
+        assert agent.solve(list(text.LABELS)[1]).answer == "shipping"
     solved = tthe("solve", "trial", "--harness", "evolved")
     assert solved["harness"] == tthe("history", "trial")["in_service"]
     assert [task["answer"] for task in solved["tasks"]] == [x for x, _ in text.LABELS.values()] * 3
