@@ -4,7 +4,10 @@ import pytest
 from typer.testing import CliRunner
 
 import tthe as library
+from tests.support.cases import sql
 from tests.support.running import evolve, tthe
+from tests.support.scripted.agents import responder
+from tests.support.scripted.server import Status
 from tthe.cli import app
 from tthe.home import POINTER
 
@@ -50,3 +53,13 @@ def test_an_experiment_finds_its_store_from_any_folder(shop, tmp_path, monkeypat
     with library.load(path) as agent:
         assert agent.harness == served
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+@pytest.mark.parametrize("role", ["solver", "proposer", "adjudicator"])
+def test_a_role_that_never_once_works_is_bad_set_up(shop, role):
+    path, server = shop({role: lambda request: Status(400, "This model takes no such request.")})
+
+    assert "takes no such request" in tthe("run", path, code=2)["error"]
+
+    server.respond = responder(sql)
+    assert tthe("run", path)["scores"]["transductive"] == 1
