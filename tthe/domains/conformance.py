@@ -20,6 +20,7 @@ from tthe.domains.base import Domain, Function, Toolbox
 from tthe.domains.loading import chosen_records, load_tasks
 from tthe.errors import Stopped
 from tthe.experiment_file import load_experiment
+from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import Harness
 from tthe.harness.guest import Context
 from tthe.harness.solve import solve
@@ -252,10 +253,10 @@ def _probes_are_uniform(subject: _Subject) -> Iterator[str]:
 def _seed_harness_loads(subject: _Subject) -> Iterator[str]:
     """It is stopped at its first call, since that call's arguments are not the user's choice."""
     domain, nobody = subject.domain, _NoModel()
+    experiment = domain.experiment
+    seed = read_agent(experiment) if experiment.agent else Harness.of(domain.seed_harness)
     try:
-        trace = solve(
-            domain, nobody, Harness.of(domain.seed_harness), subject.tasks[0], use_tool=nobody.ask
-        )
+        trace = solve(domain, nobody, seed, subject.tasks[0], use_tool=nobody.ask)
     except _CalledOut:
         return
     if trace.status != OK:
