@@ -4,6 +4,7 @@ import dagster as dg
 
 from tthe.assets import measurements
 from tthe.assets.checks import Checks
+from tthe.assets.intake import origin
 from tthe.assets.metadata import as_table, fenced, tally, tokens
 from tthe.assets.review import cases
 from tthe.assets.stage import Metadata, stage
@@ -42,5 +43,6 @@ def candidate_harnesses(partition: Partition) -> Metadata:
             if not gate.passed
         ),
         "cards and diffs": dg.MetadataValue.md("\n\n".join(edits)),
+        **origin(partition),
         **tokens(partition, CANDIDATES, CANDIDATE_TRACES, CANDIDATE_SIGNALS, CANDIDATE_CASES),
     }

@@ -52,11 +52,13 @@ def arm_scores(partition: Partition) -> Metadata:
 @stage(None, None, "study", after=[arm_scores, gold_scores])
 def study_verdict(partition: Partition) -> Metadata:
     """Whether evolution helped. It is final in the last batch of the run that ends last."""
-    last = len(read_stream(partition.store, partition.experiment)) - 1
-    if partition.batch < last:
+    plans = plans_with(partition.store, partition.experiment)
+    if plans and partition.batch < (
+        last := len(read_stream(partition.store, partition.experiment)) - 1
+    ):
         return {"verdict in the last batch": link_to("study_verdict", partition, last)}
     metadata: dict[str, object] = {}
-    for plan in plans_with(partition.store, partition.experiment):
+    for plan in plans:
         result = study_result(partition.store, plan.name)
         metadata |= {
             "verdict": result.verdict or ("none" if result.finished else "other runs are not done"),

@@ -19,7 +19,6 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from benchmarks.study_backfill import backfill
 from tests.support import servers
 from tests.support.cluster import (
     Stall,
@@ -35,7 +34,15 @@ from tests.support.quiz import model, write_quiz
 from tests.support.running import command
 from tests.support.scripted.agents import role_of
 from tests.support.scripted.server import ScriptedServer
-from tests.support.ui import RUNS, dagster_ui, free_ports, graphql, until
+from tests.support.ui import (
+    RUNS,
+    browser_page,
+    click_backfill,
+    dagster_ui,
+    free_ports,
+    graphql,
+    until,
+)
 
 STUDY = ("--seeds", 4, "--controls", "vote-executions")
 BATCHES = 2
@@ -169,9 +176,10 @@ def ui(bench):
             experiments = document(study)["experiments"]
         own = {**os.environ, **bench.variables, "TTHE_HOME": str(bench.folder / "ui-home")}
         with dagster_ui(command("ui"), bench.folder / "ui.log", env=own) as url:
-            backfill(url, experiments[:2], BATCHES)
+            with browser_page() as page:
+                click_backfill(page, url, "study", len(experiments) * BATCHES)
             with bench.study() as study:
-                bench.compare("half by a backfill", document(study))
+                bench.compare("by a backfill", document(study))
             runs = Counter(run["status"] for run in graphql(url, RUNS)["runsOrError"]["results"])
         bench.check(f"the UI shows {dict(runs)}", runs == {"SUCCESS": len(experiments) * BATCHES})
 

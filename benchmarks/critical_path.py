@@ -2,7 +2,7 @@
 
     TTHE_REFERENCE_DATA=... python -m benchmarks.critical_path [KEY=VALUE ...]
 
-The keys are the fields of `Scenario`, such as tasks=500.
+The keys are the fields of `Scenario`, such as tasks=500 or search=paper.
 """
 
 import json
@@ -19,16 +19,13 @@ from statistics import fmean
 import psutil
 
 from tests.support.running import command, spawn_tthe, spelled
-from tests.support.scenario import AGENT_SECONDS, Scenario
+from tests.support.scenario import Scenario
 from tests.support.scripted.agents import role_of
 from tests.support.scripted.server import ScriptedServer
 from tthe.home import Home
 from tthe.runs.history import links
-from tthe.runs.tables import VERDICTS
 from tthe.store.store import Store
 from tthe.util.concurrency import spawn
-
-PAPER_SECONDS = 342
 
 
 @dataclass
@@ -63,13 +60,8 @@ def timed_run(path: Path, home: Path) -> Timing:
     return Timing(seconds, [at for at, line in lines if "committed" in line], memory.result())
 
 
-def critical_path(scenario: Scenario, home: Path, name: str = "scenario") -> tuple[float, int]:
-    """Its length with one ruling a batch, and how many batches must ask a ruling again."""
-    store = Store(Home(home).store)
-    chain = list(links(store, name))
-    path = sum(scenario.batch_path(store.harnesses.get(link.commit.incoming)) for link in chain)
-    rulings = [link.partition.one(VERDICTS).rulings for link in chain]
-    return path, sum(any(len(r.transcripts) > 1 for r in batch) for batch in rulings)
+def critical_path(scenario: Scenario, home: Path) -> float:
+    return sum(map(scenario.batch_path, links(Store(Home(home).store), "scenario")))
 
 
 def help_seconds() -> float:
@@ -89,7 +81,10 @@ def cacheable_share(server: ScriptedServer) -> float:
 
 def main() -> None:
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
-    settings = {key: json.loads(value) for key, value in (a.split("=") for a in sys.argv[1:])}
+    settings = {
+        key: value if key == "search" else json.loads(value)
+        for key, value in (a.split("=") for a in sys.argv[1:])
+    }
     scenario = Scenario(Path(os.environ["TTHE_REFERENCE_DATA"]).resolve() / "spider", **settings)
     with tempfile.TemporaryDirectory() as temporary, ScriptedServer(scenario.respond) as server:
         folder = Path(temporary)
@@ -98,13 +93,11 @@ def main() -> None:
         sent = list(server.requests)
         again = timed_run(path, home)
         replay = timed_run(scenario.write(folder, server.url, "replay"), home)
-        shortest, reversals = critical_path(scenario, home)
-    whole = shortest + reversals * AGENT_SECONDS
+        whole = critical_path(scenario, home)
     gaps = [b - a for a, b in zip(cold.commits, cold.commits[1:], strict=False)] or cold.commits
     repeats = len(sent) - len(set(spelled(sent)))
-    print(f"wall time {cold.seconds:.1f} s; the paper's code takes {PAPER_SECONDS} s on 50 tasks")
+    print(f"wall time {cold.seconds:.1f} s")
     print(f"critical path {whole:.1f} s: ratio {cold.seconds / whole:.2f}")
-    print(f"  less {reversals} reversed rulings {shortest:.1f} s: {cold.seconds / shortest:.2f}")
     print(f"first commit at {cold.commits[0]:.1f} s, last at {cold.commits[-1]:.1f} s")
     print(f"per batch {fmean(gaps):.1f} s; the first four {fmean(gaps[:4]):.1f} s", end="")
     print(f", the last four {fmean(gaps[-4:]):.1f} s; peak memory {cold.megabytes:.0f} MB")

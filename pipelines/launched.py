@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count, takewhile
+from typing import Any
 
 import dagster as dg
 
@@ -13,7 +14,7 @@ from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
 from tthe.experiment_file import load_experiment
 from tthe.home import Home
-from tthe.pipelines.pending import check_models, warm
+from tthe.pipelines.pending import check_set_up, warm
 from tthe.pipelines.queue import PARTITION_TAG, PROCESS_TAG
 from tthe.runs.history import head_of
 from tthe.runs.inputs import fetch_inputs
@@ -25,6 +26,7 @@ from tthe.store.store import Store, batch_key
 from tthe.util.interpreter import favour_waiting_threads
 
 STALE = "Stale: an earlier batch or a person has since replaced the harness that it grew from."
+UNREACHED = "Not run: the batch stopped before this check."
 
 _kept: dict[Home, Coordination] = {}
 """A process shows that it lives only while it keeps its locks open."""
@@ -48,11 +50,14 @@ def work(context: dg.InitResourceContext) -> Iterator[Work]:
         def open_() -> Session:
             session = closing.enter_context(_registered(name, batch, home, log.info))
             if run.job_name in ("evolve", "study") and not run.step_keys_to_execute:
-                check_models(session)
+                check_set_up(session)
                 warm(session, batch)
             return session
 
-        yield Work(open_, on_commit=lambda: _mark_stale_batches(instance, Store(home.store), name))
+        shared = Work(open_, lambda: _mark_stale_batches(instance, Store(home.store), name))
+        yield shared
+    if shared.stop or shared.fault:
+        _mark_unreached_checks(instance, run)
 
 
 @contextmanager
@@ -87,12 +92,32 @@ def _mark_stale_batches(instance: dg.DagsterInstance, store: Store, name: str) -
     later = count(head_of(store, name).batches)
     for batch in takewhile(lambda batch: store.partition(name, batch).file(COMMITS), later):
         for check in incoming_harness.asset.check_keys:
-            instance.report_runless_asset_event(
-                dg.AssetCheckEvaluation(
-                    asset_key=check.asset_key,
-                    check_name=check.name,
-                    passed=False,
-                    description=STALE,
-                    partition=partition_key(name, batch),
-                )
-            )
+            _fail(instance, check, partition_key(name, batch), STALE, dg.AssetCheckSeverity.ERROR)
+
+
+def _mark_unreached_checks(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    """A run from the lineage page plans its checks, and Dagster would show them all in red."""
+
+    def checks(kind: dg.DagsterEventType) -> set[dg.AssetCheckKey]:
+        events = instance.all_logs(run.run_id, of_type=kind)
+        found: list[Any] = [event.get_dagster_event().event_specific_data for event in events]
+        return {dg.AssetCheckKey(it.asset_key, it.check_name) for it in found}
+
+    kinds = dg.DagsterEventType
+    for check in checks(kinds.ASSET_CHECK_EVALUATION_PLANNED) - checks(
+        kinds.ASSET_CHECK_EVALUATION
+    ):
+        _fail(instance, check, run.tags[PARTITION_TAG], UNREACHED, dg.AssetCheckSeverity.WARN)
+
+
+def _fail(
+    instance: dg.DagsterInstance,
+    check: dg.AssetCheckKey,
+    partition: str,
+    why: str,
+    severity: dg.AssetCheckSeverity,
+) -> None:
+    evaluation = dg.AssetCheckEvaluation(
+        check.asset_key, check.name, False, severity=severity, description=why, partition=partition
+    )
+    instance.report_runless_asset_event(evaluation)

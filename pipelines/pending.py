@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from tthe.assets.blocks import is_blocked
 from tthe.evolution import steps
 from tthe.evolution.observe import run_harness
+from tthe.expectations.suites import read_suite
 from tthe.runs.history import due_harness, head_of
 from tthe.runs.registration import read_registration, stream_of
 from tthe.runs.session import Session
@@ -57,5 +58,9 @@ def warm(session: Session, batch: int) -> None:
     spawn(fill)
 
 
-def check_models(session: Session) -> None:
+def check_set_up(session: Session) -> None:
+    """What would otherwise stop a batch only once it is paid for."""
+    checks = session.experiment.checks
+    for path in filter(None, [checks.candidate, checks.commit]):
+        read_suite(path)
     session.model.check_roles(solver_tools=session.domain.stateful)

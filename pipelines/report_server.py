@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socket import socket
@@ -15,6 +15,7 @@ from tthe.report.subject import find_subject
 from tthe.runs.registration import registered_names
 from tthe.store.locks import open_coordination
 from tthe.store.store import Store
+from tthe.util.concurrency import spawn
 
 
 class Reports(BaseHTTPRequestHandler):
@@ -43,12 +44,17 @@ class Reports(BaseHTTPRequestHandler):
 def serve_reports(listener: socket) -> None:
     server = ThreadingHTTPServer(listener.getsockname(), Reports, bind_and_activate=False)
     server.socket = listener
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    with ExitStack() as held, suppress(KeyboardInterrupt):
-        # Dagster's own process cannot tell a study that the cluster has its daemon.
-        with suppress(TimeoutError):
-            held.enter_context(open_coordination(Home.from_environment()).lock(DAEMON_LOCK, 2))
+    spawn(server.serve_forever)
+    if (home := Home.from_environment()).cluster:
+        spawn(lambda: _stand_for_the_daemon(home))
+    with suppress(KeyboardInterrupt):
         sys.stdin.read()
+
+
+def _stand_for_the_daemon(home: Home) -> None:
+    """Dagster's own process cannot tell a study that the cluster has a daemon."""
+    with open_coordination(home).lock(DAEMON_LOCK):
+        threading.Event().wait()
 
 
 if __name__ == "__main__":

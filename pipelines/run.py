@@ -6,7 +6,7 @@ from tthe.domains.loading import describe_columns, load_tasks
 from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
 from tthe.home import Home
-from tthe.pipelines.pending import check_models, pending, warm
+from tthe.pipelines.pending import check_set_up, pending, warm
 from tthe.runs.arrivals import read_arrivals
 from tthe.runs.folders import has_task_rows
 from tthe.runs.registration import register, stream_of
@@ -60,7 +60,7 @@ def run_pending(
         if evolving := [item.batch for item in to_do if item.evolves]:
             if before_spending:
                 before_spending(session, [task for batch in evolving for task in stream[batch]])
-            check_models(session)
+            check_set_up(session)
             warm(session, evolving[0])
         # Imported late, while the first replies are awaited.
         from tthe.pipelines.materialize import materialize

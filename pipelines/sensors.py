@@ -77,7 +77,7 @@ def labels(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
     """Scores the committed batches that lack scores, or whose labels have changed."""
     settled = json.loads(context.cursor or "{}")
     for store, experiment in _watched():
-        name, state = experiment.name, _label_state(store, experiment)
+        name, state = experiment.name, label_state(store, experiment)
         first = settled.get(f"{name} {state}", 0)
         if state is None or first == (committed := head_of(store, name).batches):
             continue
@@ -150,7 +150,7 @@ def _request(
         yield dg.RunRequest(job_name=answer.name, tags={**tags, "dagster/priority": "1"})
 
 
-def _label_state(store: Store, experiment: Experiment) -> str | None:
+def label_state(store: Store, experiment: Experiment) -> str | None:
     """Changes with the labels. None while a file is still being written."""
     places = filter(None, [experiment.tasks.path, experiment.tasks.labels])
     files = [file for place in places for file in sightings(place)]

@@ -46,7 +46,7 @@ def _run_here(experiments: Sequence[str], home: Home, width: int, notify: Notify
 
     def go_on(*_: int) -> None:
         if stopping.is_set():
-            raise Stopped("Another run of this study has stopped.")
+            raise errors[0] if errors else Stopped("Interrupted.")
 
     def run_one(name: str) -> None:
         try:

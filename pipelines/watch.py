@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tthe.errors import BadInput, Stopped
 from tthe.experiment import Experiment
 from tthe.home import POSTGRES, REDIS, Home
-from tthe.pipelines.pending import check_models
+from tthe.pipelines.pending import check_set_up
 from tthe.pipelines.ui import register_partitions
 from tthe.runs.session import Notify, open_session
 from tthe.serving.stream import make_folders
@@ -22,14 +22,14 @@ def prepare_watch(experiments: Sequence[Experiment], home: Home, notify: Notify)
         make_folders(experiment)
     register_partitions(experiments, home)
     for experiment in experiments:
-        _check_set_up(experiment, home, notify)
+        _try_out(experiment, home, notify)
 
 
-def _check_set_up(experiment: Experiment, home: Home, notify: Notify) -> None:
+def _try_out(experiment: Experiment, home: Home, notify: Notify) -> None:
     """A wrong key is better told now than in the log of a failed run. An outage may pass."""
     with open_session(in_service_settings(experiment), home, notify) as session:
         try:
             session.model.check()
-            check_models(session)
+            check_set_up(session)
         except Stopped as error:
             notify(f"{error} The daemon will keep trying.")

@@ -1,28 +1,32 @@
 """The Dagster UI in a real browser. With TTHE_SCREENSHOTS set to a folder, pictures are kept."""
 
 import os
-import sys
 from itertools import pairwise
 from pathlib import Path
 
+import httpx2
 import pytest
 
-from tests.support.running import command, commits, tthe, write_experiment
-from tests.support.ui import RUNS, browser_page, click_backfill, dagster_ui, graphql
+from tests.support import parcels
+from tests.support.running import command, tthe
+from tests.support.scripted.server import ScriptedServer
+from tests.support.ui import (
+    BACKFILLS,
+    browser_page,
+    click_backfill,
+    dagster_ui,
+    follow,
+    graphql,
+    until,
+)
 from tthe.assets.partitions import asset_url
-from tthe.cli.run import DEMO, RECORDING
 
-ROOT = Path(__file__).parents[2]
+SMALL = {"search": {"batch_size": 2, "branches": 1, "rounds": 1}, "judge": {"strictness": 0}}
 
 
-def replayed(folder, name):
-    table = {
-        "domain": "sql",
-        "tasks": {"path": DEMO / "questions.jsonl", "databases": DEMO / "shop.sqlite"},
-        "model": {"provider": "replay", "recording": RECORDING},
-        "search": {"batch_size": 6, "branches": 2, "rounds": 2},
-    }
-    return write_experiment(folder, table, "http://127.0.0.1:9", name)
+def experiment(folder, url, name, tasks):
+    (folder / name).mkdir()
+    return parcels.experiment(folder / name, url, parcels.harness(0), tasks, name=name, **SMALL)
 
 
 def picture(page, name):
@@ -31,31 +35,57 @@ def picture(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
+def shows(page, asset, partition):
+    page.get_by_role("heading", name=partition).wait_for()
+    return f"/assets/{asset}?" in page.url
+
+
 @pytest.mark.browser
-def test_a_backfill_runs_each_experiment_in_order_and_shows_checks_and_lineage(tmp_path):
-    paths = [replayed(tmp_path, name) for name in ("north", "south")]
-    with dagster_ui(command("ui", *paths), tmp_path / "log") as url, browser_page() as page:
-        runs = click_backfill(page, url, "evolve", partitions=6)
+def test_backfills_end_green_a_score_leads_to_the_seed_and_a_study_to_its_verdict(tmp_path):
+    with ScriptedServer(parcels.model()) as server:
+        sizes = {"north": 6, "south": 4, "trial": 2}
+        *paths, study = (experiment(tmp_path, server.url, *item) for item in sizes.items())
+        with dagster_ui(command("ui", *paths), tmp_path / "log") as url, browser_page() as page:
+            runs = click_backfill(page, url, None, partitions=5)
+            tthe("study", study, "--seeds", 2, "--controls", "none", "--register")
+            runs += click_backfill(page, url, "study", partitions=2, which="Missing")
 
-        page.goto(url + asset_url("committed_harness", "north", 1))
-        page.get_by_text("parent batch", exact=True).wait_for()
-        picture(page, "commit")
-        page.goto(f"{url}/assets/candidate_harnesses?view=checks")
-        page.get_by_text("does_not_embed_batch").first.wait_for()
-        picture(page, "checks")
-        page.goto(f"{url}/assets/judge_verdicts?view=lineage&lineageScope=neighbors")
-        page.get_by_text("committed_harness").first.wait_for()
-        picture(page, "lineage")
+            page.goto(f"{url}/assets/judge_verdicts?view=checks")
+            page.get_by_text("no_gold_upstream").first.wait_for()
+            picture(page, "dagster-checks")
+            page.goto(f"{url}/asset-groups")
+            picture(page, "dagster-lineage")
 
-    assert [run["status"] for run in runs] == ["SUCCESS"] * 6
-    for name, path in zip(("north", "south"), paths, strict=True):
-        own = [run for run in runs if run["tags"]["dagster/partition/experiment"] == name]
-        assert [int(run["tags"]["dagster/partition/batch"]) for run in own] == [0, 1, 2]
+            page.goto(url + asset_url("gold_scores", "north", 2))
+            for label, asset, partition in [
+                ("from committed_harness", "committed_harness", "north/00002"),
+                ("started from the commit", "committed_harness", "north/00000"),
+                ("from judge_verdicts", "judge_verdicts", "north/00000"),
+                ("from candidate_harnesses", "candidate_harnesses", "north/00000"),
+                ("started from the seed", "incoming_harness", "north/00000"),
+            ]:
+                page = follow(page, label)
+                assert shows(page, asset, partition)
+
+            last = max(runs[5:], key=lambda run: run["endTime"])["tags"]["tthe/experiment"]
+            page.goto(url + asset_url("study_verdict", last, 0))
+            page.get_by_text("cannot tell yet", exact=True).wait_for()
+            page = follow(page, "report")
+            page.get_by_text("trial").first.wait_for()
+            with httpx2.Client(trust_env=False) as client:
+                assert client.get(page.url, headers={"Host": "example.com"}).status_code == 403
+                assert client.get(f"{page.url}.toml").status_code == 404
+
+            def states():
+                found = graphql(url, BACKFILLS)["partitionBackfillsOrError"]["results"]
+                return found[-1]["status"] != "REQUESTED" and found[-1]["status"]
+
+            assert until(states) == "COMPLETED_SUCCESS"
+
+    assert [run["status"] for run in runs] == ["SUCCESS"] * 7
+    for name, batches in (("north", 3), ("south", 2)):
+        own = [run for run in runs if run["tags"]["tthe/experiment"] == name]
+        keys = [run["tags"]["dagster/partition"] for run in own]
+        assert keys == [f"{name}/{batch:05}" for batch in range(batches)]
         assert all(a["endTime"] <= b["startTime"] for a, b in pairwise(own))
-        assert tthe("audit", path)["batches"] == 3
-    assert commits(tthe("run", paths[0])) == commits(tthe("run", paths[1]))
-
-    plain = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml"]
-    with dagster_ui(plain, tmp_path / "plain.log", cwd=ROOT) as url:
-        shown = graphql(url, RUNS)["runsOrError"]["results"]
-    assert sorted(run["startTime"] for run in shown) == [run["startTime"] for run in runs]
+    assert "DEBUG" not in (tmp_path / "log").read_text()

@@ -37,6 +37,12 @@ def test_a_missing_key_is_the_first_thing_shown_and_the_advised_edit_counts(shop
         assert instance.all_logs(failed.result.run_id, of_type=planned) == []
     assert all(found.passed for found in checks_of(failed).values())
 
+    assert not launch(None, 0).result.success
+    leak = dg.AssetCheckKey(dg.AssetKey("judge_verdicts"), "no_gold_upstream")
+    with open_instance(Home.from_environment()) as instance:
+        shown = instance.get_latest_asset_check_evaluation_record(leak).evaluation
+    assert (shown.severity, shown.description[:7]) == (dg.AssetCheckSeverity.WARN, "Not run")
+
     named = '"name" = "scripted"'
     path.write_text(path.read_text().replace(named, f'{named}, "api_key_env" = "OPENAI_API_KEY"'))
     assert launch("evolve", 0).result.success

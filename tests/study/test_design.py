@@ -40,7 +40,7 @@ def test_a_grid_is_crossed_and_other_ablations_stand_alone(quiz):
 
 def test_an_ablation_of_the_model_keeps_the_grader(quiz):
     (run,) = designed(quiz, seeds=1, ablate=["model.name=other"]).ablations
-    assert (run.model.name, run.model.grader) == ("other", "scripted")
+    assert (run.model.name, run.model.grader.name) == ("other", "scripted")
 
 
 def test_a_key_goes_with_its_endpoint_in_a_transfer(quiz):
@@ -82,14 +82,14 @@ def test_an_estimate_needs_no_key_and_grows_with_the_seeds(quiz, monkeypatch):
             "--seeds",
             n,
             "--ablate",
-            "search.rounds=2",
+            "search.branches=4",
             "--held-out",
             0.5,
         )
         for n in (1, 2)
     )
     assert two["tokens"] == pytest.approx(2 * one["tokens"], abs=10)
-    assert one["parts"]["search.rounds=2"] > one["parts"]["evolved"] > one["parts"]["frozen"] > 0
+    assert one["parts"]["search.branches=4"] > one["parts"]["evolved"] > one["parts"]["frozen"] > 0
 
 
 def test_the_examples_expand_and_cover_every_domain():

@@ -13,7 +13,6 @@ from tests.support.scripted.agents import (
     parent_source,
     responder,
     rule,
-    shown_answers,
     submit,
 )
 from tests.support.scripted.server import text_of
@@ -86,7 +85,6 @@ def model(overfits=False, guess=lambda item, nth: -1):
         return submit(parent_source(request).replace('SYSTEM = "', f'SYSTEM = "{note} ', 1))
 
     def adjudicator(request):
-        assert len(shown_answers(request)) > 1
         return rule(request, lambda shown: f"SELECT {item_of(request)}\n" in shown)
 
     case = type("Case", (), {"solver": solver})

@@ -13,7 +13,13 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-RUNS = "{ runsOrError { ... on Runs { results { status startTime endTime tags { key value } } } } }"
+RUN = "status startTime endTime tags { key value }"
+RUNS = "{ runsOrError { ... on Runs { results {" + RUN + "} } } }"
+BACKFILLS = (
+    "{ partitionBackfillsOrError { ... on PartitionBackfills { results { status runs {"
+    + RUN
+    + "} } } } }"
+)
 
 
 def free_ports(count):
@@ -75,33 +81,48 @@ def browser_page(width=1500, height=950):
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=QUIET_BROWSER
         )
-        page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(120_000)
+        context = browser.new_context(viewport={"width": width, "height": height})
+        context.set_default_timeout(120_000)
         # Dagster's pages ask for fonts and news elsewhere.
-        page.route(
+        context.route(
             lambda url: url.startswith("http") and "//127.0.0.1" not in url, lambda r: r.abort()
         )
-        yield page
+        yield context.new_page()
         browser.close()
 
 
-def click_backfill(page, url, job, partitions):
-    """Launches every partition as a user would, and returns the ended runs, oldest first."""
-    page.goto(f"{url}/locations/tthe/jobs/{job}")
+def click_backfill(page, url, job, partitions, which="All"):
+    """Launches a job, or with None every asset, as a user would. Returns its runs, oldest first."""
+    before = len(graphql(url, BACKFILLS)["partitionBackfillsOrError"]["results"])
+    page.goto(f"{url}/locations/tthe/jobs/{job}" if job else f"{url}/asset-groups")
     page.get_by_role("button", name="Materialize all").click()
     dialog = page.get_by_role("dialog")
-    for dimension in range(2):
-        dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
-    dialog.get_by_text(f"{partitions} partitions", exact=True).wait_for()
+
+    def is_chosen():
+        # A click before the partitions' states have loaded chooses none.
+        dialog.get_by_role("button", name=which, exact=True).click()
+        return dialog.get_by_text(f"{partitions} partitions selected").is_visible()
+
+    until(is_chosen)
     dialog.get_by_role("button", name="Launch backfill").click()
     dialog.wait_for(state="hidden")
     # An open page keeps the web server busy.
     page.goto("about:blank")
 
     def ended():
-        runs = graphql(url, RUNS)["runsOrError"]["results"]
         time.sleep(1)
+        backfills = graphql(url, BACKFILLS)["partitionBackfillsOrError"]["results"]
+        runs = backfills[0]["runs"] if len(backfills) > before else []
         return len(runs) >= partitions and all(run["endTime"] for run in runs) and runs
 
     runs = sorted(until(ended, seconds=900), key=lambda run: run["startTime"])
     return [{**run, "tags": {t["key"]: t["value"] for t in run["tags"]}} for run in runs]
+
+
+def follow(page, label):
+    """Clicks the link in the row of metadata that has this label, and returns the new tab."""
+    row = page.get_by_role("row").filter(has=page.get_by_text(label, exact=True))
+    with page.context.expect_page() as opened:
+        row.get_by_role("link").first.click()
+    page.close()
+    return opened.value
