@@ -25,6 +25,13 @@ def test_a_run_shows_its_estimate_and_budget_before_it_spends(shop):
         assert fact in result.stderr
 
 
+def test_a_known_teacher_is_priced_beside_an_unknown_solver(shop):
+    path, _ = shop(model={"teacher": "claude-haiku-4-5"})
+    expected = tthe("run", path, "--dry-run")
+    assert expected["dollars"] is None
+    assert expected["known_dollars"] > 0
+
+
 def test_the_limit_that_ends_a_run_first_is_named(shop):
     path, _ = shop(budget={"prices": {"input": 1000, "output": 1000}})
     assert not tthe("run", path, "--dry-run")["ends_early"]

@@ -16,6 +16,8 @@ class Forecast:
     tokens: int
     dollars: float | None
     """None where a model has no known price."""
+    known_dollars: float
+    """For the models that have one."""
     budget: int
     tokens_left: int
     dollars_left: float | None
@@ -24,19 +26,20 @@ class Forecast:
     @property
     def shortfall(self) -> tuple[float, str] | None:
         """The share of the work that the budget pays for, and the setting that ends it early."""
-        limits = [(self.tokens_left, self.tokens, "budget.tokens")]
+        limits = {
+            "budget.tokens": (self.tokens_left, self.tokens),
+            "budget.dollars": (self.dollars_left, self.dollars),
+        }
         shares = [
             (left / needed, setting)
-            for left, needed, setting in [
-                *limits,
-                (self.dollars_left, self.dollars, "budget.dollars"),
-            ]
+            for setting, (left, needed) in limits.items()
             if left is not None and needed and left < needed
         ]
         return min(shares, default=None)
 
     def __str__(self) -> str:
-        price = "" if self.dollars is None else f" ({money(self.dollars)})"
+        unpriced = ", and models with no known price" * (self.dollars is None)
+        price = f" ({money(self.known_dollars)}{unpriced})" * bool(self.known_dollars)
         budget = f"{self.budget:,} tokens"
         if self.tokens_left < self.budget:
             budget = f"{self.tokens_left:,} of {budget} left"
@@ -60,10 +63,12 @@ def forecast(session: Session, needs: Mapping[str, BaseModel]) -> Forecast:
     """`needs` is the estimate by role."""
     budget, spent = session.experiment.budget, session.model.spent()
     usages = [usage_of(role, need) for role, need in needs.items()]
+    prices = Prices(session.experiment)
     left = None if budget.dollars is None else max(0, budget.dollars - (spent.dollars or 0))
     return Forecast(
         tokens=sum(usage.tokens for usage in usages),
-        dollars=Prices(session.experiment).dollars(usages),
+        dollars=prices.dollars(usages),
+        known_dollars=sum(prices.dollars([usage]) or 0 for usage in usages),
         budget=budget.tokens,
         tokens_left=max(0, budget.tokens - spent.tokens),
         dollars_left=left,
