@@ -1,19 +1,21 @@
 """What an experiment has left to do, for the command line, studies, sensors and the cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from tthe.assets.blocks import is_blocked
 from tthe.evolution import steps
 from tthe.evolution.observe import run_harness
 from tthe.expectations.suites import read_suite
+from tthe.runs.arrived_gold import copy_out_of_gold
 from tthe.runs.history import due_harness, head_of
-from tthe.runs.registration import read_registration, stream_of
+from tthe.runs.registration import Stream, read_registration, register, stream_lock, stream_of
 from tthe.runs.session import Session
 from tthe.runs.tables import SEED_TRACES
 from tthe.scoring.score import is_scored
 from tthe.study.plan import is_in_study
 from tthe.study.scores import is_compared
+from tthe.tasks.types import Task
 from tthe.util.concurrency import gather, spawn
 
 Job = Literal["evolve", "study", "finish", "score"]
@@ -56,6 +58,13 @@ def warm(session: Session, batch: int) -> None:
             gather(lambda task: run_harness(session, seed, task), tasks)
 
     spawn(fill)
+
+
+def enter(session: Session, tasks: Sequence[Task]) -> Stream:
+    """Register the experiment. The caller holds its lock."""
+    with stream_lock(session):
+        copy_out_of_gold(session.store, session.experiment)
+    return register(session, tasks)
 
 
 def check_set_up(session: Session) -> None:

@@ -6,10 +6,10 @@ from tthe.domains.loading import describe_columns, load_tasks
 from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
 from tthe.home import Home
-from tthe.pipelines.pending import check_set_up, pending, warm
+from tthe.pipelines.pending import check_set_up, enter, pending, warm
 from tthe.runs.arrivals import read_arrivals
 from tthe.runs.folders import has_task_rows
-from tthe.runs.registration import register, stream_of
+from tthe.runs.registration import stream_of
 from tthe.runs.session import Notify, Session, exclusive, open_session, silent
 from tthe.runs.stops import noting_stop
 from tthe.scoring.summary import Summary, summarize
@@ -34,7 +34,7 @@ def run(
         tasks = [] if inbox_only else load_tasks(session.domain)
         if tasks:
             session.prepare(tasks)
-        stream = register(session, tasks)
+        stream = enter(session, tasks)
         columns = "" if inbox_only else describe_columns(session.domain)
         notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
         for fault in run_pending(session, before_spending, on_batch):

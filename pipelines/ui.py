@@ -15,8 +15,9 @@ from tthe.assets.addresses import PORT
 from tthe.domains.loading import load_tasks
 from tthe.experiment import Experiment
 from tthe.home import Home
+from tthe.pipelines.pending import enter
 from tthe.runs.folders import has_task_rows
-from tthe.runs.registration import read_stream, register, registered_names
+from tthe.runs.registration import read_stream, registered_names
 from tthe.runs.session import exclusive, open_session
 from tthe.store.store import Store
 
@@ -30,7 +31,7 @@ def register_partitions(experiments: Sequence[Experiment], home: Home) -> list[s
     """Register these experiments without running them, and give every stored one its partitions."""
     for experiment in experiments:
         with open_session(experiment, home) as session, exclusive(home, experiment.name):
-            register(session, load_tasks(session.domain) if has_task_rows(session.domain) else [])
+            enter(session, load_tasks(session.domain) if has_task_rows(session.domain) else [])
     # Imported late, so that `tthe.load` finds the experiments at once.
     from tthe.assets.partitions import add_partitions
     from tthe.pipelines.instance import open_instance

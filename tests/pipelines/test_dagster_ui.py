@@ -36,7 +36,8 @@ def picture(page, name):
 
 
 def shows(page, asset, partition):
-    page.get_by_role("heading", name=partition).wait_for()
+    # Every partition is in the list, and the chosen one is also the title.
+    page.get_by_text(partition, exact=True).nth(1).wait_for()
     return f"/assets/{asset}?" in page.url
 
 
@@ -53,8 +54,6 @@ def test_backfills_end_green_a_score_leads_to_the_seed_and_a_study_to_its_verdic
             page.goto(f"{url}/assets/judge_verdicts?view=checks")
             page.get_by_text("no_gold_upstream").first.wait_for()
             picture(page, "dagster-checks")
-            page.goto(f"{url}/asset-groups")
-            picture(page, "dagster-lineage")
 
             page.goto(url + asset_url("gold_scores", "north", 2))
             for label, asset, partition in [

@@ -101,7 +101,7 @@ def click_backfill(page, url, job, partitions, which="All"):
     def is_chosen():
         # A click before the partitions' states have loaded chooses none.
         dialog.get_by_role("button", name=which, exact=True).click()
-        return dialog.get_by_text(f"{partitions} partitions selected").is_visible()
+        return dialog.get_by_text(f"{partitions} partitions", exact=True).first.is_visible()
 
     until(is_chosen)
     dialog.get_by_role("button", name="Launch backfill").click()
