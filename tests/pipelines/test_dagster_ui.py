@@ -35,12 +35,6 @@ def picture(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def shows(page, asset, partition):
-    # Every partition is in the list, and the chosen one is also the title.
-    page.get_by_text(partition, exact=True).nth(1).wait_for()
-    return f"/assets/{asset}?" in page.url
-
-
 @pytest.mark.browser
 def test_backfills_end_green_a_score_leads_to_the_seed_and_a_study_to_its_verdict(tmp_path):
     with ScriptedServer(parcels.model()) as server:
@@ -56,15 +50,15 @@ def test_backfills_end_green_a_score_leads_to_the_seed_and_a_study_to_its_verdic
             picture(page, "dagster-checks")
 
             page.goto(url + asset_url("gold_scores", "north", 2))
-            for label, asset, partition in [
-                ("from committed_harness", "committed_harness", "north/00002"),
-                ("started from the commit", "committed_harness", "north/00000"),
-                ("from judge_verdicts", "judge_verdicts", "north/00000"),
-                ("from candidate_harnesses", "candidate_harnesses", "north/00000"),
-                ("started from the seed", "incoming_harness", "north/00000"),
+            for label, asset, batch in [
+                ("from committed_harness", "committed_harness", 2),
+                ("started from the commit", "committed_harness", 0),
+                ("from judge_verdicts", "judge_verdicts", 0),
+                ("from candidate_harnesses", "candidate_harnesses", 0),
+                ("started from the seed", "incoming_harness", 0),
             ]:
                 page = follow(page, label)
-                assert shows(page, asset, partition)
+                page.get_by_text(f"/{asset}/experiment=north/batch={batch:05}/").wait_for()
 
             last = max(runs[5:], key=lambda run: run["endTime"])["tags"]["tthe/experiment"]
             page.goto(url + asset_url("study_verdict", last, 0))
