@@ -16,6 +16,8 @@ WORTH_SAVING = 0.005
 FREE_TOKENS = 50
 """Keeps the ratio of costs finite for a harness that calls no model."""
 
+IDLE_TASKS = 30
+"""A change that was made for earlier cases may well leave one batch as it was."""
 LEAST_VARIANCE = 0.09
 """No ruling is trusted more than nine times in ten."""
 
@@ -78,8 +80,8 @@ def compare(
 
 
 def is_lost(comparison: Challenge) -> bool:
-    """Behind by more than half of the noise, or no different and no cheaper."""
-    idle = not comparison.disputed and comparison.price >= 0
+    """Behind by more than half of the noise, or for long no different and no cheaper."""
+    idle = comparison.tasks >= IDLE_TASKS and not comparison.disputed and comparison.price >= 0
     return idle or comparison.worth < -comparison.noise / 2
 
 
