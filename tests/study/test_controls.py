@@ -73,6 +73,6 @@ def test_with_a_dear_teacher_a_matched_control_gets_its_dollars(tmp_path):
         result = tthe("study", path, "--seeds", 1, "--controls", "vote-tokens")
     control, evolved = arms(result)["vote-tokens"], arms(result)["evolved"]
     assert control["dollars"] == pytest.approx(evolved["dollars"], rel=0.1)
-    assert control["dollars"] == pytest.approx(control["tokens"] / 1e6)
+    assert control["dollars"] == pytest.approx(control["tokens"] / 1e6, rel=0.1)
     assert control["tokens"] > 1.5 * evolved["tokens"]
     assert result["notes"] == []

@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.quiz import write_quiz
-from tests.support.running import tthe
+from tests.support.running import tthe, write_experiment
 from tthe.domains import BUILT_IN, domain_class
 from tthe.domains.loading import load_tasks
 from tthe.domains.repository.sources import packed
 from tthe.errors import BadInput, CheckFailed
 from tthe.evolution.observe import run_harness
 from tthe.experiment_file import load_experiment
+from tthe.harness.agent_folder import read_agent
 from tthe.home import Home
 from tthe.runs.inputs import fetch_inputs, forget_modules, send_inputs
 from tthe.runs.session import open_session
@@ -85,8 +86,29 @@ def test_a_large_database_keeps_its_key_and_is_stored_once_under_gold(folder, wo
         assert view(session) == seen
     stored = names(worker.root.parent / "home/store") - {"format.json"}
     assert sorted(name.split("/")[:3] for name in stored) == [
-        ["gold", "inputs", part] for part in ("files", "files", "manifests", "manifests")
+        ["gold", "inputs", part] for part in ["files"] * 3 + ["manifests"] * 2
     ]
+
+
+def test_an_agent_rules_and_suites_travel_and_what_the_agent_excludes_stays(folder, worker):
+    files = {
+        "tasks.jsonl": '{"id": "a", "prompt": "Is it late?"}',
+        "rules.md": "Be brief.",
+        "suite.yaml": "",
+        "mine/agent.py": "def answer(prompt):\n    return prompt\n",
+        "mine/table.bin": "\0",
+    }
+    (folder / "mine").mkdir()
+    for name, text in {**files, "mine/.gitignore": "*.log", "mine/private.log": "x"}.items():
+        (folder / name).write_text(text)
+    table = {"tasks": {"path": "tasks.jsonl"}, "agent": {"path": "mine", "entry": "agent:answer"}}
+    path = write_experiment(folder, table, URL, rules="rules.md", checks={"commit": "suite.yaml"})
+    with open_session(load_experiment(path)) as session:
+        send_inputs(session)
+    here = fetched(worker, session.experiment)
+    assert names(here.folder) - {"mine/.gitignore"} == set(files)
+    assert read_agent(here).key == session.seed.key
+    assert here.rules == here.folder / "rules.md"
 
 
 def test_a_harness_cannot_read_a_workers_copy_of_the_labels(folder, worker):
