@@ -29,11 +29,11 @@ FAULTS = [
 
 
 class Flaky:
-    """Fails 30% of requests, by each of the faults in turn."""
+    """Fails half of the requests, by each of the faults in turn."""
 
     def __init__(self):
         self.failed, self._seen = 0, 0
-        self._places = set(random.Random(0).sample(range(10), 3))
+        self._places = set(random.Random(0).sample(range(10), 5))
         self._lock = threading.Lock()
 
     def __call__(self, request):
@@ -46,7 +46,7 @@ class Flaky:
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
-def test_three_in_ten_requests_failing_changes_no_commit(trial, unbroken, provider):
+def test_half_of_the_requests_failing_changes_no_commit(trial, unbroken, provider):
     trial.server.respond = flaky = Flaky()
     assert "Retrying in" in trial.run_saying(f"model.provider={provider}")
     result = trial.run(f"model.provider={provider}")

@@ -97,6 +97,7 @@ def test_an_agent_rules_and_suites_travel_and_what_the_agent_excludes_stays(fold
         "suite.yaml": "",
         "mine/agent.py": "def answer(prompt):\n    return prompt\n",
         "mine/table.bin": "\0",
+        "mine/requirements.txt": "",
     }
     (folder / "mine").mkdir()
     for name, text in {**files, "mine/.gitignore": "*.log", "mine/private.log": "x"}.items():
