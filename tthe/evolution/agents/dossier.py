@@ -8,6 +8,7 @@ from tthe.evolution.agents.probes import batch_probes, find_task
 from tthe.evolution.candidates import Entry, is_disputed, options
 from tthe.evolution.observe import read_trace
 from tthe.experiment.search import Evidence
+from tthe.harness.stored import cached_harness
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.templates import render
@@ -88,7 +89,7 @@ class Dossier:
 
     def read_source(self, candidate: str) -> str:
         """A candidate's harness."""
-        return self.session.store.harnesses.get(self.entry(candidate).harness)
+        return cached_harness(self.session.store, self.entry(candidate).harness).listing()
 
     def list_traces(self, candidate: str) -> str:
         """One line per task for a candidate: its status, model calls and tokens."""
