@@ -1,14 +1,15 @@
 """The store as the rest of the product sees it."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, Protocol
 
 from tthe.errors import CheckFailed
 from tthe.store.files import Blobs, open_files
 from tthe.store.tables import R, Revisions, Table
 
+KEPT_ROWS = 100_000
 GOLD_AREA = "gold"
 """Where all lies that holds or derives from labels."""
 
@@ -62,7 +63,7 @@ class Partition:
 
     def find(self, table: Table[R]) -> list[R] | None:
         name = self.file(table)
-        return None if name is None else list(_decoded(self, table, name))
+        return None if name is None else list(_decoded.get(self, table, name))
 
     def read(self, table: Table[R]) -> list[R]:
         items = self.find(table)
@@ -74,6 +75,24 @@ class Partition:
         return self.read(table)[0]
 
 
-@lru_cache(maxsize=4096)
-def _decoded(partition: Partition, table: Table[R], name: str) -> list[R]:
-    return table.decode(partition.revisions(table).get(name))
+class _Decoded:
+    """The tables last read. It counts rows, since a long stream reads a casebook in each batch."""
+
+    def __init__(self) -> None:
+        self._tables: dict[tuple[Partition, Table[Any], str], list[Any]] = {}
+        self._rows = 0
+        self._lock = threading.Lock()
+
+    def get(self, partition: Partition, table: Table[R], name: str) -> list[R]:
+        key = partition, table, name
+        if (rows := self._tables.get(key)) is None:
+            rows = table.decode(partition.revisions(table).get(name))
+            with self._lock:
+                if self._tables.setdefault(key, rows) is rows:
+                    self._rows += len(rows) + 1
+                while self._rows > KEPT_ROWS:
+                    self._rows -= len(self._tables.pop(next(iter(self._tables)))) + 1
+        return rows
+
+
+_decoded = _Decoded()
