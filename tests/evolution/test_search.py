@@ -143,6 +143,31 @@ def test_a_proposer_tries_its_draft_within_a_counted_budget(sort):
     assert committed(0).files["notes.md"] == "Bins are numbered."
 
 
+def test_a_draft_is_also_tried_on_earlier_cases_that_the_race_does_not_use(sort):
+    seen = []
+
+    def solver(request):
+        parcel = parcel_of(text_of(request))
+        hard = "skill 0" in text_of(request) or parcel in ("0-21", "0-22")
+        return next(b for b in parcels.BINS if (b != truth(parcel)) == hard)
+
+    def proposer(request):
+        seen.extend(tool_results(request)[-1:])
+        trying = [tool_call("write_harness", source=harness(0)), tool_call("try_harness")]
+        return submit(harness(99)) if seen else trying
+
+    sort(harness(90), proposer, {"solver": solver}, search={"branches": 1}, judge={"recheck": 5})
+    assert seen[0].count("An earlier task: parcel") == 10
+    raced = partition(2).one(VERDICTS).recheck.task_ids
+    assert len(raced) == 5
+    assert not any(f"\n{key}: " in seen[0] for key in raced)
+
+
+def test_the_judge_is_not_shown_a_solves_examples(sort):
+    _, server, _ = sort(WITH_EXAMPLES % 100, tasks=20)
+    assert all(opening(request).count("parcel") == 1 for request in asked(server, "adjudicator"))
+
+
 @pytest.mark.parametrize(
     "files", [{"harness.py": harness(100) + "#\n" * 400}, {"notes.md": "x" * 4001}]
 )

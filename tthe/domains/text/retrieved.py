@@ -8,10 +8,15 @@ from tthe.util.values import Json, as_text, head_and_tail, well_formed
 CHARACTERS = 6000
 MOST_PIECES = 20
 
+NO_EVIDENCE = ("spec", "examples")
+"""Examples are the judge's own earlier rulings, which must not vouch for an answer."""
+
 
 def retrieved(events: Sequence[Json]) -> list[Signal]:
     """The results of the host's tools or, where it called none, of the agent's own."""
-    calls = [event for event in events if event["kind"] == "tool" and event["name"] != "spec"]
+    calls = [
+        event for event in events if event["kind"] == "tool" and event["name"] not in NO_EVIDENCE
+    ]
     results = [call["result"] for call in calls] or list(_own_results(events))
     if not results:
         return []

@@ -18,6 +18,8 @@ FREE_TOKENS = 50
 
 IDLE_TASKS = 30
 """A change that was made for earlier cases may well leave one batch as it was."""
+PLAINLY_WRONG = 0.1
+"""Two answers below this say nothing either way."""
 LEAST_VARIANCE = 0.09
 """No ruling is trusted more than nine times in ten."""
 
@@ -54,7 +56,8 @@ def noise(pairs: Sequence[tuple[float, float]]) -> float:
 
     A belief is a coin's chance. Losses count twice over, since chance makes as many wins.
     """
-    doubt = sum(max(LEAST_VARIANCE, b * (1 - b)) for pair in pairs for b in pair)
+    open_pairs = (pair for pair in pairs if max(pair) >= PLAINLY_WRONG)
+    doubt = sum(max(LEAST_VARIANCE, b * (1 - b)) for pair in open_pairs for b in pair)
     losses = sum((mine - theirs) ** 2 for mine, theirs in pairs if mine < theirs)
     return math.sqrt(LEAST_VARIANCE + doubt + 2 * losses)
 

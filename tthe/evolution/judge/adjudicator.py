@@ -113,13 +113,17 @@ def _brief(
         difference=domain.difference(task, options) if signals and len(options) > 1 else "",
     )
     answers = [option.answer for option in options]
+    probes = task_probes(session, task, answers) if settings.probes else []
     return Brief(
         role="judge",
         system=render(
-            "evolution/judge/prompts/adjudicator.md", turns=settings.turns, may_answer=may_answer
+            "evolution/judge/prompts/adjudicator.md",
+            turns=settings.turns,
+            may_answer=may_answer,
+            probes=probes,
         ),
         opening=[part for part in (domain.background(task), dispute) if part],
-        tools=task_probes(session, task, answers) if settings.probes else [],
+        tools=probes,
         submit=_submitting(session, task, len(options), may_answer),
         turns=settings.turns,
         place=f"rule/{task.id}/{digest([option.answer for option in shown])[:16]}",

@@ -67,8 +67,14 @@ def lineage(candidates: Sequence[Candidate], name: str) -> list[Candidate]:
 def _rejected(verdict: Verdict, candidates: list[Candidate]) -> Iterator[tuple[Candidate, str]]:
     kept = lineage(candidates, verdict.winner)
     scores = {standing.name: standing.score for standing in verdict.standings}
+    raced = {result.name: result for result in verdict.comparisons}
     for row in candidates:
-        if row.state == "out":
+        if row.round and row not in kept and (result := raced.get(row.name)):
+            yield (
+                row,
+                f"it won {result.lead:+.1f} of {result.tasks} tasks on balance: no proven gain",
+            )
+        elif row.state == "out":
             yield row, "out: " + ", ".join(gate.name for gate in row.gates if not gate.passed)
         elif (
             verdict.recheck

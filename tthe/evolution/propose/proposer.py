@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tthe.evolution.agents.loop import Brief, run_agent
 from tthe.evolution.agents.probes import batch_probes
 from tthe.evolution.candidates import Entry
-from tthe.evolution.casebook import Casebook, with_examples
+from tthe.evolution.casebook import CONFIDENT, Casebook, with_examples
 from tthe.evolution.propose import gates
 from tthe.evolution.propose.child import Proposal, finished, try_out
 from tthe.evolution.propose.memory import recall
@@ -16,11 +16,13 @@ from tthe.evolution.propose.setting import setting, solver_facts
 from tthe.evolution.propose.workbench import Workbench
 from tthe.evolution.standings import fails
 from tthe.harness.stored import cached_harness
+from tthe.runs.registration import row_task
 from tthe.runs.rows import Candidate
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.templates import render
 from tthe.util.tools import Tool
+from tthe.util.values import digest
 
 PROMPTS = "evolution/propose/prompts"
 FAILURES_SHOWN = 16
@@ -51,6 +53,18 @@ class Assignment:
         others = [task for task in every if task not in failing]
         return failing[:FAILURES_SHOWN], others[:UPHELD_SHOWN]
 
+    def regression_tasks(self) -> list[Task]:
+        """Some confident earlier cases, too old for the race, which must find its own unseen."""
+        earlier = [case for case in self.book.values() if case.batch < self.batch]
+        old = earlier[: max(0, len(earlier) - 2 * self.session.experiment.judge.recheck)]
+        usable = [
+            c
+            for c in old
+            if c.best and c.best.belief >= CONFIDENT and c.task_id not in self.task_ids
+        ]
+        usable.sort(key=lambda case: digest(self.batch, case.task_id))
+        return [row_task(case.task) for case in usable[:UPHELD_SHOWN]]
+
     @property
     def task_ids(self) -> set[str]:
         return {task.id for task in (*self.tasks, *self.waiting)}
@@ -68,13 +82,17 @@ def run_proposer(job: Assignment) -> tuple[Proposal, set[str]]:
         state="failed",
     )
     shown = [task for tasks in job.sorted_tasks() for task in tasks]
-    answers = {belief.answer for task in shown for belief in job.book[task.id].beliefs}
-    bench = Workbench(session, cached_harness(session.store, parent.harness), shown, answers)
-    rehearsal = Rehearsal(session, bench, job.book, shown, parent)
+    earlier = job.regression_tasks()
+    answers = {belief.answer for task in shown + earlier for belief in job.book[task.id].beliefs}
+    bench = Workbench(
+        session, cached_harness(session.store, parent.harness), shown + earlier, answers
+    )
+    rehearsal = Rehearsal(session, bench, job.book, shown, parent, earlier)
     finish = run_agent(session, _brief(job, row, bench, rehearsal))
     row = finished(row, replace(finish, usage=finish.usage + rehearsal.usage))
     read = session.store.transcripts.get(finish.transcript)
-    seen = job.task_ids | {k for k, case in job.book.items() if _holds(read, case.task.prompt)}
+    seen = job.task_ids | {task.id for task in earlier}
+    seen |= {k for k, case in job.book.items() if _holds(read, case.task.prompt)}
     if finish.failure:
         return Proposal(row), seen
     harness = with_examples(session, bench.draft, list(job.book.values()))

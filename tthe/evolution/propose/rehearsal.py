@@ -27,6 +27,14 @@ LONG_TRACE = 10_000
 WORTH_SKIPPING = 80
 
 
+def _in_brief(event: Json) -> Json:
+    """Examples that matter show in the prompts. The rest would use up tasks that are unseen."""
+    if event["kind"] != "tool" or event["name"] != "examples":
+        return event
+    nearness = [example["similarity"] for example in event["result"]]
+    return {**event, "result": f"{len(nearness)} examples; the nearest at {nearness[:3]}"}
+
+
 class Rehearsal:
     def __init__(
         self,
@@ -35,10 +43,13 @@ class Rehearsal:
         book: Casebook,
         tasks: Sequence[Task],
         parent: Entry,
+        earlier: Sequence[Task],
     ) -> None:
+        """`earlier` are further tasks to try, which are shown only if a draft fails them."""
         self.usage: list[Usage] = []
         self._session, self._bench, self._book, self._parent = session, bench, book, parent
-        self._tasks = {task.id: task for task in tasks}
+        self._tasks = {task.id: task for task in (*tasks, *earlier)}
+        self._earlier = earlier
         self._latest = {key: attempt.solve for key, attempt in parent.attempts.items()}
         self._left = session.experiment.search.tries
         self._read: set[str] = set()
@@ -62,7 +73,7 @@ class Rehearsal:
         return replace(submit, call=call)
 
     def try_harness(self, task_ids: list[str | int] | None = None) -> str:
-        """Run your working copy on tasks that you were shown, by default all of them."""
+        """Run your working copy: by default on the tasks shown, and some earlier ones."""
         asked = [find_task(self._tasks, key) for key in dict.fromkeys(task_ids or self._tasks)]
         if problem := self._bench.objection():
             raise ToolError(f"Not run: {problem}")
@@ -93,7 +104,8 @@ class Rehearsal:
             "solve": solve,
             "usage": solve.usage + case.usage,
             "belief": found and found.belief,
-            "failed_before": fails(known, self._parent),
+            "failed_before": task not in self._earlier and fails(known, self._parent),
+            "unshown": task in self._earlier and {"task": task.text, "best": known.best},
             "shown": examine(session, task, solve.answer).outcome.shown,
             "detail": "" if solve.status == OK else trace.detail,
             "said": [text for text in said if text.strip() != solve.answer.strip()],
@@ -101,7 +113,9 @@ class Rehearsal:
 
     def read_trace(self, task_id: str | int) -> str:
         """Every prompt, reply and tool call of the latest run on a task, yours or the parent's."""
-        return self.steps(self._latest[find_task(self._tasks, task_id).id], LONG_TRACE)
+        if (solve := self._latest.get(find_task(self._tasks, task_id).id)) is None:
+            raise ToolError("That task has not been run yet.")
+        return self.steps(solve, LONG_TRACE)
 
     def skip(self, *texts: str) -> None:
         """The proposer has read these."""
@@ -109,6 +123,7 @@ class Rehearsal:
 
     def steps(self, solve: Solve, limit: int = SHORT_TRACE) -> str:
         trace = read_trace(self._session.store, solve.trace)
+        trace = trace.model_copy(update={"events": list(map(_in_brief, trace.events))})
         parts = []
         for known, run in groupby(trace.steps().splitlines(), self._is_known):
             text = "\n".join(lines := list(run))
