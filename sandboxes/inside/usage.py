@@ -6,6 +6,7 @@ import contextlib
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -78,6 +79,14 @@ def _deleted_bytes(pid: int, scratch: Path, largest: int) -> int:
                     sizes[file.st_ino] = file.st_size
         return sum(sizes.values())
     return 0
+
+
+def cpu_nanoseconds(pid: int) -> int | None:
+    """Of all its threads. Python lacks `clock_getcpuclockid`, which gives this id."""
+    try:
+        return time.clock_gettime_ns(~pid << 3 | 2)
+    except OSError:
+        return None
 
 
 def disk_excess(pid: int, scratch: Path, disk_mb: int) -> str | None:

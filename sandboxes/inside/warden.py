@@ -32,6 +32,7 @@ from tthe.sandboxes.inside.frames import (
 from tthe.sandboxes.inside.guest import EXIT_FORBIDDEN, EXIT_OUT_OF_MEMORY
 from tthe.sandboxes.inside.parent import run_parent
 from tthe.sandboxes.inside.usage import (
+    cpu_nanoseconds,
     disk_excess,
     make_scratch,
     memory_excess,
@@ -82,6 +83,7 @@ class Ward:
         self._warden, self._number, self._quota = warden, number, quota
         self._scratch = warden.root / f"{number:010}"
         self._pid = self._printed = 0
+        self._worked: int | None = -1
         self._unsent = bytearray()
         self._ending: tuple[str, str] | None = None
         make_scratch(self._scratch)
@@ -117,7 +119,9 @@ class Ward:
             self._warden.order({"number": self._number}, [])
 
     def watch(self) -> None:
-        if self._pid:
+        """Most guests wait for the model, and one that has not run cannot have grown."""
+        if self._pid and (worked := cpu_nanoseconds(self._pid)) != self._worked:
+            self._worked = worked
             inherited, allowed = self._warden.resident_kb, self._quota["memory_mb"]
             self.end("out_of_memory", memory_excess(self._pid, inherited, allowed))
             self._watch_disk()
