@@ -16,15 +16,15 @@ from benchmarks.code_data import FILES, answers_file, opened
 from benchmarks.gap_closed import Pool, Recorded, by_judge, measure, report
 from tthe.domains.evidence import FAILED
 from tthe.domains.loading import load_tasks
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.runs.session import Session
 from tthe.scoring.labels import Marker, labels_for
 from tthe.tasks.types import Task
 
 
-def not_failed(entries: Sequence[Entry], task: Task) -> list[float]:
+def not_failed(candidates: Sequence[Candidate], task: Task) -> list[float]:
     """Passes the public tests, or does not fail `selfcheck`."""
-    return [entry.outcome(task.id) != FAILED for entry in entries]
+    return [candidate.outcome(task.id) != FAILED for candidate in candidates]
 
 
 def graded(session: Session, recorded: Recorded, tasks: Sequence[Task]) -> list[Task]:
@@ -41,7 +41,9 @@ def grouping(pool: Pool) -> str:
     """How often outcomes tell apart two answers of which neither has visibly failed."""
     apart: dict[bool, list[bool]] = {True: [], False: []}
     for task in pool.tasks:
-        running = [entry for entry in pool.entries if entry.outcome(task.id) != FAILED]
+        running = [
+            candidate for candidate in pool.candidates if candidate.outcome(task.id) != FAILED
+        ]
         for one, other in combinations(running, 2):
             if any(grades := pool.truth([one, other], task)):
                 apart[all(grades)].append(one.outcome(task.id) != other.outcome(task.id))
@@ -54,9 +56,9 @@ def grouping(pool: Pool) -> str:
 def doubts(pool: Pool) -> str:
     """How many right and how many wrong answers each signal fails."""
     counts = Counter(
-        (name, bool(pool.scores[entry.name][task_id]))
-        for entry in pool.entries
-        for task_id, attempt in entry.attempts.items()
+        (name, bool(pool.scores[candidate.name][task_id]))
+        for candidate in pool.candidates
+        for task_id, attempt in candidate.attempts.items()
         for name in ("all", *(s.name for s in attempt.evidence.signals if s.passed is False))
     )
     names = sorted({name for name, _ in counts})
@@ -72,7 +74,7 @@ def measure_domain(session: Session, libraries: Sequence[str]) -> None:
         tasks = graded(session, recorded, tasks)
     pool = Pool.of(session, recorded, recorded.ranked(), tasks)
     rules = {"not failed": not_failed, "signals judge": by_judge(session)}
-    title = f"{domain}: {len(tasks)} tasks, {len(pool.entries)} systems"
+    title = f"{domain}: {len(tasks)} tasks, {len(pool.candidates)} systems"
     print(report(title, measure(pool, rules, lambda task: task.group or task.id)))
     print(grouping(pool), doubts(pool), sep="\n", flush=True)
 

@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tthe.domains.evidence import FAILED
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.judge.contest import PLACES, Contest, Tally
 from tthe.evolution.judge.judges import rule_on_disputes
-from tthe.evolution.judge.recorded import recorded_entries
+from tthe.evolution.judge.recorded import recorded_candidates
 from tthe.runs.rows import Ruling
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
@@ -32,7 +32,7 @@ DRAWS = 200_000
 RESAMPLES, DRAWS_PER_RESAMPLE = 1000, 5000
 LEVEL = 90
 
-Rule = Callable[[Sequence[Entry], Task], Sequence[float]]
+Rule = Callable[[Sequence[Candidate], Task], Sequence[float]]
 """A belief in each of the drawn systems' answers to a task."""
 Table = NDArray[np.float64]
 """By trio, task and place in the trio."""
@@ -63,7 +63,7 @@ class Recorded:
 @dataclass(frozen=True)
 class Pool:
     tasks: Sequence[Task]
-    entries: Sequence[Entry]
+    candidates: Sequence[Candidate]
     scores: Mapping[str, Mapping[str, float]]
 
     @classmethod
@@ -71,31 +71,31 @@ class Pool:
         cls, session: Session, recorded: Recorded, systems: Sequence[str], tasks: Sequence[Task]
     ) -> "Pool":
         answers = {system: recorded.answers[system] for system in systems}
-        return cls(tasks, recorded_entries(session, tasks, answers), recorded.scores)
+        return cls(tasks, recorded_candidates(session, tasks, answers), recorded.scores)
 
-    def trios(self) -> list[tuple[Entry, ...]]:
-        every = list(combinations(self.entries, SYSTEMS_DRAWN))
+    def trios(self) -> list[tuple[Candidate, ...]]:
+        every = list(combinations(self.candidates, SYSTEMS_DRAWN))
         return random.Random(0).sample(every, min(len(every), MOST_TRIOS))
 
-    def truth(self, entries: Sequence[Entry], task: Task) -> list[float]:
-        return [self.scores[entry.name][task.id] for entry in entries]
+    def truth(self, candidates: Sequence[Candidate], task: Task) -> list[float]:
+        return [self.scores[candidate.name][task.id] for candidate in candidates]
 
     def table(self, rule: Rule) -> Table:
         return np.array([[rule(trio, task) for task in self.tasks] for trio in self.trios()], float)
 
 
-def majority(entries: Sequence[Entry], task: Task) -> list[float]:
+def majority(candidates: Sequence[Candidate], task: Task) -> list[float]:
     """Each answer that runs gets a vote from every other that agrees with it."""
-    keys = [entry.outcome(task.id) for entry in entries]
+    keys = [candidate.outcome(task.id) for candidate in candidates]
     return [0 if key == FAILED else keys.count(key) - 1 for key in keys]
 
 
 def by_judge(session: Session) -> Rule:
     """The experiment's own judge, asked about each dispute among the drawn systems."""
 
-    def rule(entries: Sequence[Entry], task: Task) -> Sequence[float]:
-        rulings = rule_on_disputes(session, Contest([task], entries, None, "gap_closed"))
-        return by_rulings(rulings)(entries, task)
+    def rule(candidates: Sequence[Candidate], task: Task) -> Sequence[float]:
+        rulings = rule_on_disputes(session, Contest([task], candidates, None, "gap_closed"))
+        return by_rulings(rulings)(candidates, task)
 
     return rule
 
@@ -103,7 +103,7 @@ def by_judge(session: Session) -> Rule:
 def by_rulings(rulings: Sequence[Ruling]) -> Rule:
     """One ruling per task over all of the pool's outcomes, reused across draws."""
     tally = Tally(rulings)
-    return lambda entries, task: [tally.belief(entry, task.id) for entry in entries]
+    return lambda candidates, task: [tally.belief(candidate, task.id) for candidate in candidates]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from benchmarks.gap_closed import Pool, Recorded, by_judge, by_rulings, measure,
 from tthe.domains.loading import load_tasks
 from tthe.evolution.judge.contest import Contest, Tally
 from tthe.evolution.judge.judges import decide, rule_on_disputes
-from tthe.evolution.judge.recorded import recorded_entries
+from tthe.evolution.judge.recorded import recorded_candidates
 from tthe.experiment_file import build_experiment, merged, nested
 from tthe.models.types import Usage
 from tthe.runs.rows import Ruling
@@ -62,9 +62,13 @@ def ask_agentic(session: Session, recorded: Recorded, draw: Draw) -> tuple[float
     """The systems go unnamed, since a model may know their reputations."""
     systems, tasks = draw
     names = dict(zip("ABC", systems, strict=True))
-    entries = recorded_entries(session, tasks, {k: recorded.answers[s] for k, s in names.items()})
-    verdict = decide(session, Contest(tasks, entries, None, "draw"))
-    trips = [u for e in entries for attempt in e.attempts.values() for u in attempt.evidence.usage]
+    candidates = recorded_candidates(
+        session, tasks, {k: recorded.answers[s] for k, s in names.items()}
+    )
+    verdict = decide(session, Contest(tasks, candidates, None, "draw"))
+    trips = [
+        u for e in candidates for attempt in e.attempts.values() for u in attempt.evidence.usage
+    ]
     return regret(recorded, draw, [names[verdict.winner]]), tokens(verdict.usage + trips)
 
 
@@ -73,10 +77,10 @@ def reuse_rulings(
 ) -> tuple[float, int]:
     """Tokens are those of the rulings on the draw's disputes, which cover more outcomes than it."""
     systems, tasks = draw
-    trio = [entry for entry in pool.entries if entry.name in systems]
+    trio = [candidate for candidate in pool.candidates if candidate.name in systems]
     disputed = {task.id for task in Contest(tasks, trio, None, "draw").disputed}
     used = [ruling for ruling in rulings if ruling.task_id in disputed]
-    picks = [entry.name for entry in Tally(used).leaders(trio)]
+    picks = [candidate.name for candidate in Tally(used).leaders(trio)]
     return regret(recorded, draw, picks), tokens(u for ruling in used for u in ruling.usage)
 
 
@@ -105,7 +109,7 @@ def main() -> None:
             for _ in range(DRAWS)
         ]
         asking = spawn(lambda: gather(lambda draw: ask_agentic(papers, recorded, draw), draws))
-        rulings = rule_on_disputes(session, Contest(tasks, pool.entries, None, "pool"))
+        rulings = rule_on_disputes(session, Contest(tasks, pool.candidates, None, "pool"))
         failed = sum(ruling.failure is not None for ruling in rulings)
         print(f"{len(rulings)} disputed tasks of {len(tasks)}; {failed} rulings failed")
         rules = {"signals": by_judge(free), "adjudicate": by_rulings(rulings)}

@@ -18,7 +18,13 @@ from tthe.sandboxes.engine import NOBODY, STDOUT, Confinement, Engine
 from tthe.sandboxes.environments import blamed_on
 from tthe.sandboxes.images import Image, guest_image
 from tthe.sandboxes.inside.usage import THREADS
-from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
+from tthe.sandboxes.link import (
+    PYTHON_ARGUMENTS,
+    Layout,
+    WardenLink,
+    check_readable,
+    python_variables,
+)
 from tthe.util.concurrency import WIDTH, SingleFlight, gather
 
 _ROOT = "/sandbox"
@@ -98,8 +104,8 @@ class DockerSandbox:
         self._image = cache(lambda environment: guest_image(self._engine, image, environment))
         self._building: SingleFlight[Image] = SingleFlight()
         self._changed = threading.Condition()
-        self._links: set[Link] = set()
-        self._idle: dict[Link, Shape] = {}
+        self._links: set[WardenLink] = set()
+        self._idle: dict[WardenLink, Shape] = {}
         self._warming = 0
         self._closed = False
 
@@ -120,21 +126,21 @@ class DockerSandbox:
             for link in links:
                 del self._idle[link]
                 self._links.discard(link)
-        gather(Link.close, links, width=8)
+        gather(WardenLink.close, links, width=8)
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
             links, self._links = self._links, set()
-        gather(Link.close, links, width=8)
+        gather(WardenLink.close, links, width=8)
         self._engine.close()
 
     def _built(self, environment: Environment | None) -> Image:
         with blamed_on(environment):
             return self._building.run(environment, lambda: self._image(environment))
 
-    def _idle_link_or_turn(self, shape: Shape) -> Link | None:
+    def _idle_link_or_turn(self, shape: Shape) -> WardenLink | None:
         """None is a turn to start a container. In a burst, most callers get a used one sooner."""
         with self._changed:
             while not self._closed:
@@ -148,11 +154,13 @@ class DockerSandbox:
                 self._changed.wait()
         raise Outage("The sandbox was closed.")
 
-    def _warm_up(self, image: Image, program: Program, quota: Quota) -> Link:
+    def _warm_up(self, image: Image, program: Program, quota: Quota) -> WardenLink:
         try:
             check_readable(program)
             layout = Layout(_ROOT, image.packages, "if present" if self._landlock else "off")
-            link = Link(_WardenContainer(self._engine, image, program, quota), program, layout)
+            link = WardenLink(
+                _WardenContainer(self._engine, image, program, quota), program, layout
+            )
         finally:
             with self._changed:
                 self._warming -= 1
@@ -164,7 +172,7 @@ class DockerSandbox:
         link.close()
         raise Outage("The sandbox was closed.")
 
-    def _release(self, link: Link, shape: Shape) -> None:
+    def _release(self, link: WardenLink, shape: Shape) -> None:
         with self._changed:
             self._idle[link] = shape
             self._changed.notify_all()

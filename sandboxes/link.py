@@ -78,7 +78,7 @@ def _plan(program: Program, layout: Layout) -> Json:
     }
 
 
-class Link:
+class WardenLink:
     """Owns `stream`. Once made, its warm parent is ready to fork."""
 
     def __init__(self, stream: Stream, program: Program, layout: Layout) -> None:

@@ -17,7 +17,13 @@ from tthe.sandboxes.base import Environment, Guest, Program, Quota
 from tthe.sandboxes.environments import local_environment
 from tthe.sandboxes.inside.confinement import landlock_version
 from tthe.sandboxes.inside.usage import remove_tree
-from tthe.sandboxes.link import PYTHON_ARGUMENTS, Layout, Link, check_readable, python_variables
+from tthe.sandboxes.link import (
+    PYTHON_ARGUMENTS,
+    Layout,
+    WardenLink,
+    check_readable,
+    python_variables,
+)
 from tthe.sandboxes.seccomp import MACHINES
 from tthe.util.concurrency import SingleFlight
 
@@ -68,7 +74,7 @@ class _WardenProcess:
         remove_tree(self._root)  # A warden that was killed has left it.
 
 
-def _warm_up(program: Program) -> Link:
+def _warm_up(program: Program) -> WardenLink:
     check_readable(program)
     python, packages = local_environment(program.environment or Environment(()))
     try:
@@ -76,16 +82,18 @@ def _warm_up(program: Program) -> Link:
         warden = _WardenProcess(python, program, root)
     except OSError as error:
         raise Outage(f"The sandbox did not start: {error}.") from error
-    return Link(warden, program, Layout(str(root), str(packages) if packages else None, "required"))
+    return WardenLink(
+        warden, program, Layout(str(root), str(packages) if packages else None, "required")
+    )
 
 
 class ProcessSandbox:
     kind: Literal["process"] = "process"
 
     def __init__(self) -> None:
-        self._links: dict[Program, Link] = {}
+        self._links: dict[Program, WardenLink] = {}
         self._lock = threading.Lock()
-        self._warming: SingleFlight[Link] = SingleFlight()
+        self._warming: SingleFlight[WardenLink] = SingleFlight()
         self._closed = False
 
     def start(self, program: Program, quota: Quota) -> AbstractContextManager[Guest]:
@@ -104,7 +112,7 @@ class ProcessSandbox:
         for link in links.values():
             link.close()
 
-    def _link(self, program: Program) -> Link:
+    def _link(self, program: Program) -> WardenLink:
         if link := self._links.get(program):
             if link.alive:
                 return link

@@ -15,14 +15,14 @@ from tthe.experiment import Experiment
 from tthe.util.text_files import read_text
 
 M = TypeVar("M", bound=BaseModel)
-Table = dict[str, Any]
+TomlTable = dict[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 """`["search.rounds=2"]`, or `{"search.rounds": 2}`."""
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 ROLES = ("teacher", "proposer", "judge", "grader")
 
-PRESETS: dict[str, Table] = {
+PRESETS: dict[str, TomlTable] = {
     "paper": {
         "search": {"branches": 3, "memory": False, "gates": "validity"},
         "judge": {"kind": "agentic", "pool": "final", "recheck": 0},
@@ -44,7 +44,7 @@ def load_experiment(path: str | os.PathLike[str], overrides: Overrides = ()) -> 
     return build_experiment(table, path.resolve().parent, str(path))
 
 
-def overridden(table: Table, overrides: Overrides) -> Table:
+def overridden(table: TomlTable, overrides: Overrides) -> TomlTable:
     changes = (
         [nested(key, _plain(key, value)) for key, value in overrides.items()]
         if isinstance(overrides, Mapping)
@@ -59,7 +59,7 @@ def _plain(key: str, value: Any) -> Any:
     return _typed(key, os.fspath(value)) if isinstance(value, str | os.PathLike) else value
 
 
-def _with_role_tables(table: Table, other: Table) -> Table:
+def _with_role_tables(table: TomlTable, other: TomlTable) -> TomlTable:
     """A role's bare name is its table's `name`, so that neither form wipes out the other."""
     own, others = table.get("model"), other.get("model")
     if not (isinstance(own, dict) and isinstance(others, dict)):
@@ -68,7 +68,7 @@ def _with_role_tables(table: Table, other: Table) -> Table:
     return merged(table, {"model": {role: {"name": own[role]} for role in bare}})
 
 
-def build_experiment(table: Table, folder: Path, source: str = "the experiment") -> Experiment:
+def build_experiment(table: TomlTable, folder: Path, source: str = "the experiment") -> Experiment:
     """Validate `table`, whose keys win over the preset's, which win over the domain's defaults."""
     table = {"folder": folder, **({"domain": "text"} if "agent" in table else {}), **table}
     plain = validated(Experiment, table, folder, source)
@@ -79,7 +79,7 @@ def build_experiment(table: Table, folder: Path, source: str = "the experiment")
     return validated(Experiment, layered, folder, source)
 
 
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Table:
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> TomlTable:
     result = dict(base)
     for key, value in over.items():
         nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
@@ -87,7 +87,7 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Table:
     return result
 
 
-def validated(model: type[M], table: Table, folder: Path, source: str, prefix: str = "") -> M:
+def validated(model: type[M], table: TomlTable, folder: Path, source: str, prefix: str = "") -> M:
     try:
         return model.model_validate(table, context={"folder": folder})
     except ValidationError as error:
@@ -124,14 +124,14 @@ def _keys(model: type[BaseModel]) -> Iterator[tuple[str, Any]]:
                 yield from ((f"{name}.{key}", inner) for key, inner in _keys(kind))
 
 
-def parse_override(assignment: str) -> Table:
+def parse_override(assignment: str) -> TomlTable:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise BadInput(f"--set {assignment}: write it as section.key=value")
     return nested(key.strip(), _typed(key.strip(), text))
 
 
-def nested(key: str, value: Any) -> Table:
+def nested(key: str, value: Any) -> TomlTable:
     """`a.b` and a value as `{"a": {"b": value}}`."""
     first, dot, rest = key.partition(".")
     return {first: nested(rest, value) if dot else value}

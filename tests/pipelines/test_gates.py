@@ -11,7 +11,7 @@ from tthe.assets.selection import committed_harness
 from tthe.pipelines.definitions import EVOLUTION
 from tthe.runs import tables
 from tthe.runs.history import head_of
-from tthe.runs.rows import Belief, Candidate
+from tthe.runs.rows import Belief, CandidateRow
 from tthe.store.store import Partition
 from tthe.store.tables import Table
 
@@ -19,7 +19,7 @@ ONE_BATCH = {"search": {"batch_size": 4, "branches": 1, "rounds": 1}}
 STUDY = ("--seeds", 1, "--controls", "none")
 
 
-class Leaky(Candidate):
+class Leaky(CandidateRow):
     gold_score: float = 1
 
 

@@ -69,15 +69,15 @@ class Synthesizer:
 
     def _candidates(
         self, incoming: str, tasks: Sequence[Task], rounds: int
-    ) -> list[rows.Candidate]:
-        made = [rows.Candidate(name=rows.INCUMBENT, harness=incoming, state="incumbent")]
+    ) -> list[rows.CandidateRow]:
+        made = [rows.CandidateRow(name=rows.INCUMBENT, harness=incoming, state="incumbent")]
         heads, overview = made * self.branches, self.text(1500)
         for round_ in range(1, rounds + 1):
             for branch, parent in enumerate(heads):
                 lines = self.store.harnesses.get(parent.harness or "").splitlines(keepends=True)
                 start = self.random.randrange(130)
                 lines[start : start + 20] = self._lines(20)
-                heads[branch] = rows.Candidate(
+                heads[branch] = rows.CandidateRow(
                     name=f"b{branch + 1}r{round_}",
                     branch=branch + 1,
                     round=round_,
@@ -158,7 +158,7 @@ class Synthesizer:
             winner=winner.name,
             reason=f"`{winner.name}` was drawn by lot.",
             standings=[
-                rows.Standing(name=row.name, harness=row.harness, score=1, tokens=0)
+                rows.CandidateScore(name=row.name, harness=row.harness, score=1, tokens=0)
                 for row in candidates
             ],
             rulings=[self._ruling(key, own) for key, own in given.items() if len(set(own)) > 1],

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tthe.domains.evidence import Option
 from tthe.evolution.comparing import side_by_side
 from tthe.evolution.observe import Attempt
-from tthe.runs.rows import Candidate, Evidence, Solve
+from tthe.runs.rows import CandidateRow, Evidence, Solve
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -15,14 +15,14 @@ from tthe.util.values import well_formed
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class Candidate:
     """A harness, or a system whose answers were recorded, on one batch."""
 
     name: str
     harness: str
     attempts: Mapping[str, Attempt]
     card: str = ""
-    parent: "Entry | None" = None
+    parent: "Candidate | None" = None
 
     def outcome(self, task_id: str) -> str:
         return self.attempts[task_id].evidence.outcome
@@ -44,28 +44,32 @@ def by_task(attempts: Iterable[Attempt]) -> dict[str, Attempt]:
 
 
 def assemble(
-    candidates: Sequence[Candidate], solves: Sequence[Solve], evidence: Sequence[Evidence]
-) -> dict[str, Entry]:
+    rows: Sequence[CandidateRow], solves: Sequence[Solve], evidence: Sequence[Evidence]
+) -> dict[str, Candidate]:
     """The incumbent and the valid children by name, from a batch's tables."""
     found = {(row.harness, row.task_id): row for row in evidence}
     attempts: dict[str, dict[str, Attempt]] = {}
     for solve in solves:
         attempt = Attempt(solve, found[solve.harness, solve.task_id])
         attempts.setdefault(solve.harness, {})[solve.task_id] = attempt
-    entries: dict[str, Entry] = {}
-    for row in candidates:
+    candidates: dict[str, Candidate] = {}
+    for row in rows:
         if row.harness and row.state in ("incumbent", "valid"):
-            parent = entries.get(row.parent or "")
-            entries[row.name] = Entry(
+            parent = candidates.get(row.parent or "")
+            candidates[row.name] = Candidate(
                 row.name, row.harness, attempts[row.harness], row.card, parent
             )
-    return entries
+    return candidates
 
 
-def regrouped(session: Session, tasks: Sequence[Task], entries: Sequence[Entry]) -> list[Entry]:
-    """The entries with outcomes that can be compared. The first keeps its keys."""
+def regrouped(
+    session: Session, tasks: Sequence[Task], candidates: Sequence[Candidate]
+) -> list[Candidate]:
+    """The candidates with outcomes that can be compared. The first keeps its keys."""
     together = gather(
-        lambda task: side_by_side(session, task, [entry.answer(task.id) for entry in entries]),
+        lambda task: side_by_side(
+            session, task, [candidate.answer(task.id) for candidate in candidates]
+        ),
         tasks,
     )
     by_task = {task.id: compared for task, compared in zip(tasks, together, strict=True)}
@@ -77,16 +81,16 @@ def regrouped(session: Session, tasks: Sequence[Task], entries: Sequence[Entry])
         usage = old.evidence.usage + compared.usage
         return Attempt(old.solve, old.evidence.model_copy(update={**update, "usage": usage}))
 
-    return [replace(e, attempts={k: attempt(a) for k, a in e.attempts.items()}) for e in entries]
+    return [replace(e, attempts={k: attempt(a) for k, a in e.attempts.items()}) for e in candidates]
 
 
-def is_disputed(task: Task, entries: Iterable[Entry]) -> bool:
-    return len({entry.outcome(task.id) for entry in entries}) > 1
+def is_disputed(task: Task, candidates: Iterable[Candidate]) -> bool:
+    return len({candidate.outcome(task.id) for candidate in candidates}) > 1
 
 
-def options(session: Session, task: Task, entries: Sequence[Entry]) -> list[Option]:
+def options(session: Session, task: Task, candidates: Sequence[Candidate]) -> list[Option]:
     """One answer per outcome. Names, order and clones have no say in which, or in their order."""
-    support = _support(task, entries)
+    support = _support(task, candidates)
     present = session.domain.present
 
     def plainest(attempt: Attempt) -> tuple[int, str, str, str]:
@@ -94,9 +98,15 @@ def options(session: Session, task: Task, entries: Sequence[Entry]) -> list[Opti
         return len(shown), shown, attempt.solve.answer, repr(attempt.evidence.signals)
 
     result = []
-    together = side_by_side(session, task, [entry.answer(task.id) for entry in entries]).outcomes
+    together = side_by_side(
+        session, task, [candidate.answer(task.id) for candidate in candidates]
+    ).outcomes
     for key in sorted(support):
-        alike = [entry.attempts[task.id] for entry in entries if entry.outcome(task.id) == key]
+        alike = [
+            candidate.attempts[task.id]
+            for candidate in candidates
+            if candidate.outcome(task.id) == key
+        ]
         chosen = min(alike, key=plainest)
         outcome = together[chosen.solve.answer]
         # The stored key stands, should the task's environment have changed since.
@@ -105,19 +115,21 @@ def options(session: Session, task: Task, entries: Sequence[Entry]) -> list[Opti
     return result
 
 
-def _support(task: Task, entries: Sequence[Entry]) -> dict[str, float]:
+def _support(task: Task, candidates: Sequence[Candidate]) -> dict[str, float]:
     """Each outcome's share of the times that it was reached independently.
 
     A child that keeps its parent's outcome inherits it, siblings that move to the same outcome
     count once, and so do systems that give the same answer to every task.
     """
-    origins = {(entry.outcome(task.id), _origin(entry, task.id)) for entry in entries}
+    origins = {
+        (candidate.outcome(task.id), _origin(candidate, task.id)) for candidate in candidates
+    }
     counts = Counter(outcome for outcome, _ in origins)
     return {outcome: count / len(origins) for outcome, count in counts.items()}
 
 
-def _origin(entry: Entry, task_id: str) -> tuple[bool, tuple[str, ...]]:
-    while entry.parent and entry.parent.outcome(task_id) == entry.outcome(task_id):
-        entry = entry.parent
-    source = entry.parent or entry
-    return source is entry, tuple(map(source.answer, source.attempts))
+def _origin(candidate: Candidate, task_id: str) -> tuple[bool, tuple[str, ...]]:
+    while candidate.parent and candidate.parent.outcome(task_id) == candidate.outcome(task_id):
+        candidate = candidate.parent
+    source = candidate.parent or candidate
+    return source is candidate, tuple(map(source.answer, source.attempts))

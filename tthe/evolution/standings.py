@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from tthe.domains.evidence import Signal
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.casebook import Casebook, by_id
-from tthe.evolution.judge.acceptance import Side, compare, price
+from tthe.evolution.judge.acceptance import Footprint, compare, price
 from tthe.evolution.observe import Attempt
 from tthe.evolution.review.cases import Answers, settle_dispute, weigh
 from tthe.harness.stored import cached_harness
@@ -21,15 +21,19 @@ def weighed(
     session: Session,
     book: Casebook,
     tasks: Sequence[Task],
-    entries: Sequence[Entry],
+    candidates: Sequence[Candidate],
     disputes_only: bool = False,
 ) -> Casebook:
-    """The cases of `tasks`, with the entries' answers in them."""
+    """The cases of `tasks`, with the candidates' answers in them."""
 
     def one(task: Task) -> Case:
         case = book[task.id]
         rule = settle_dispute if disputes_only or not case.beliefs else weigh
-        return rule(session, case, signals_by_answer(entry.attempts[task.id] for entry in entries))
+        return rule(
+            session,
+            case,
+            signals_by_answer(candidate.attempts[task.id] for candidate in candidates),
+        )
 
     return by_id(gather(one, tasks))
 
@@ -41,24 +45,26 @@ def signals_by_answer(attempts: Iterable[Attempt]) -> Answers:
     return answers
 
 
-def fails(case: Case, entry: Entry) -> bool:
-    found = case.find(entry.answer(case.task_id))
+def fails(case: Case, candidate: Candidate) -> bool:
+    found = case.find(candidate.answer(case.task_id))
     return found is not None and found.belief < FAILING
 
 
-def against(session: Session, book: Casebook, entry: Entry, rival: Entry) -> Challenge:
-    """On all the tasks that `entry` was run on."""
-    found = (_pair(book[key], entry.answer(key), rival.answer(key)) for key in entry.attempts)
+def against(session: Session, book: Casebook, candidate: Candidate, rival: Candidate) -> Challenge:
+    """On all the tasks that `candidate` was run on."""
+    found = (
+        _pair(book[key], candidate.answer(key), rival.answer(key)) for key in candidate.attempts
+    )
     mine, theirs = (
-        Side(
-            [side.attempts[key].solve for key in entry.attempts],
+        Footprint(
+            [side.attempts[key].solve for key in candidate.attempts],
             cached_harness(session.store, side.harness).lines,
         )
-        for side in (entry, rival)
+        for side in (candidate, rival)
     )
     cost = price(session.experiment, mine, theirs)
     pairs = [pair for pair in found if pair]
-    return compare(session.experiment, entry.name, pairs, len(entry.attempts), cost)
+    return compare(session.experiment, candidate.name, pairs, len(candidate.attempts), cost)
 
 
 def _pair(case: Case, answer: str, rivals: str) -> tuple[float, float] | None:
@@ -69,6 +75,8 @@ def _pair(case: Case, answer: str, rivals: str) -> tuple[float, float] | None:
     return (0.0, 1.0) if case.failure and answer != rivals else None
 
 
-def ranked(session: Session, book: Casebook, entries: Sequence[Entry], base: Entry) -> list[Entry]:
+def ranked(
+    session: Session, book: Casebook, candidates: Sequence[Candidate], base: Candidate
+) -> list[Candidate]:
     """Best first. Among equals the earlier stays ahead."""
-    return sorted(entries, key=lambda entry: -against(session, book, entry, base).worth)
+    return sorted(candidates, key=lambda candidate: -against(session, book, candidate, base).worth)

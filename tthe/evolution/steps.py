@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tthe import __version__
 from tthe.errors import BadInput, CheckFailed
-from tthe.evolution.candidates import Entry, assemble, by_task
+from tthe.evolution.candidates import Candidate, assemble, by_task
 from tthe.evolution.casebook import Casebook, by_id, carried_over, earlier_cases
 from tthe.evolution.judge.recheck import judge_branches
 from tthe.evolution.judge.verdict import judge_by_cases
@@ -15,7 +15,7 @@ from tthe.evolution.review.batch import review_batch, review_late_feedback
 from tthe.runs import tables
 from tthe.runs.history import add_commit, due_harness
 from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of, task_row
-from tthe.runs.rows import INCUMBENT, Candidate, Case, Commit, Incoming, Pin
+from tthe.runs.rows import INCUMBENT, CandidateRow, Case, Commit, Incoming, Pin
 from tthe.runs.session import Session
 from tthe.runs.spending import evolution_usage, usage_in
 from tthe.store.store import Partition
@@ -80,24 +80,24 @@ def propose(session: Session, batch: int) -> None:
 
 def judge(session: Session, batch: int) -> None:
     partition, tasks = session.partition(batch), _prepared_tasks(session, batch)
-    rows, entries = partition.read(tables.CANDIDATES), entries_of(partition)
+    rows, candidates = partition.read(tables.CANDIDATES), candidates_of(partition)
     book = Casebook()
     if session.experiment.reviews:
         cases = partition.read(tables.CASES) + partition.read(tables.CANDIDATE_CASES)
         book = earlier_cases(session, batch) | by_id(cases)
-        verdict, book = judge_by_cases(session, batch, tasks, rows, entries, book)
+        verdict, book = judge_by_cases(session, batch, tasks, rows, candidates, book)
     else:
-        verdict = judge_branches(session, batch, tasks, rows, entries)
+        verdict = judge_branches(session, batch, tasks, rows, candidates)
     partition.write(tables.CASEBOOK, carried_over(book))
     partition.write(tables.VERDICTS, [verdict])
 
 
 def commit(session: Session, batch: int) -> None:
-    partition, entries = session.partition(batch), entries_of(session.partition(batch))
+    partition, candidates = session.partition(batch), candidates_of(session.partition(batch))
     verdict = partition.one(tables.VERDICTS)
     judged = {(standing.name, standing.harness) for standing in verdict.standings}
-    present = {(entry.name, entry.harness) for entry in entries.values()}
-    if entries[INCUMBENT].harness != _due(session, batch):
+    present = {(candidate.name, candidate.harness) for candidate in candidates.values()}
+    if candidates[INCUMBENT].harness != _due(session, batch):
         raise CheckFailed(
             f"Batch {batch} grew from a harness that a rollback or an earlier batch has since "
             "replaced. Run it again, with all of its assets."
@@ -106,8 +106,8 @@ def commit(session: Session, batch: int) -> None:
         raise _outdated(partition)
     registration = read_registration(session.store, session.experiment.name)
     record = Commit(
-        incoming=entries[INCUMBENT].harness,
-        committed=entries[verdict.winner].harness,
+        incoming=candidates[INCUMBENT].harness,
+        committed=candidates[verdict.winner].harness,
         winner=verdict.winner,
         reason=verdict.reason,
         task_hashes=[row.task_hash for row in partition.read(tables.BATCH_TASKS)],
@@ -118,7 +118,7 @@ def commit(session: Session, batch: int) -> None:
         reported_models=sorted({u.model for u in usage_in(partition, tables.TRACES)} - {""}),
         rules=session.experiment.rules_text,
         feedback=sum(bool(case.feedback) for case in partition.read(tables.CASES)),
-        review=_needs_review(session, partition, entries[verdict.winner].harness),
+        review=_needs_review(session, partition, candidates[verdict.winner].harness),
     )
     add_commit(partition, record)
     session.notify(f"batch {batch}: committed {record.committed[:12]}. {verdict.reason}")
@@ -129,7 +129,7 @@ def warm(session: Session, batch: int, harness: str) -> None:
     prepare_stream(session)
     tasks = stream_of(session)[batch]
     attempts = observe_harness(session, harness, tasks, round_trips=_reads_round_trips(session))
-    review_batch(session, batch, tasks, Entry(INCUMBENT, harness, by_task(attempts)))
+    review_batch(session, batch, tasks, Candidate(INCUMBENT, harness, by_task(attempts)))
 
 
 def solve_with_seed(session: Session, batch: int) -> None:
@@ -155,20 +155,20 @@ def batch_tasks(partition: Partition) -> list[Task]:
     return [row_task(row) for row in partition.read(tables.BATCH_TASKS)]
 
 
-def entries_of(partition: Partition) -> dict[str, Entry]:
-    candidates = partition.read(tables.CANDIDATES)
-    if candidates[0].harness != _incumbent(partition).harness:
+def candidates_of(partition: Partition) -> dict[str, Candidate]:
+    rows = partition.read(tables.CANDIDATES)
+    if rows[0].harness != _incumbent(partition).harness:
         raise _outdated(partition)
     solves = partition.read(tables.TRACES) + partition.read(tables.CANDIDATE_TRACES)
     evidence = partition.read(tables.SIGNALS) + partition.read(tables.CANDIDATE_SIGNALS)
-    return assemble(candidates, solves, evidence)
+    return assemble(rows, solves, evidence)
 
 
-def _incumbent(partition: Partition) -> Entry:
+def _incumbent(partition: Partition) -> Candidate:
     harness, evidence = partition.one(tables.INCOMING).harness, partition.read(tables.SIGNALS)
     if evidence[0].harness != harness:
         raise _outdated(partition)
-    row = Candidate(name=INCUMBENT, harness=harness, state="incumbent")
+    row = CandidateRow(name=INCUMBENT, harness=harness, state="incumbent")
     return assemble([row], partition.read(tables.TRACES), evidence)[INCUMBENT]
 
 

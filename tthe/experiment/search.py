@@ -7,7 +7,7 @@ from pydantic import Field
 from tthe.experiment.section import Section
 
 Stance = Literal["repair", "explore", "audit"]
-Evidence = Literal["traces", "signals", "answers"]
+Visibility = Literal["traces", "signals", "answers"]
 
 
 class SearchSettings(Section):
@@ -33,7 +33,7 @@ class SearchSettings(Section):
     """A proposer's most turns."""
     context_tokens: int = Field(100_000, ge=2000)
     """The teacher's context window."""
-    evidence: Evidence = "traces"
+    evidence: Visibility = "traces"
     """The most that proposers may read."""
     probes: bool = True
     """Proposers may query the task's environment."""
@@ -58,7 +58,7 @@ class JudgeSettings(Section):
     """The least lead in standard errors, when searching from cases. 0 is greedy."""
     turns: int = Field(12, ge=1, le=200)
     """The judge's most turns."""
-    evidence: Evidence = "traces"
+    evidence: Visibility = "traces"
     """The most that the judge may read."""
     probes: bool = True
     """The judge may query the task's environment."""

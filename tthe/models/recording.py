@@ -12,7 +12,7 @@ from tthe.util.text_files import read_text
 from tthe.util.values import Json, digest, head_and_tail, well_formed
 
 
-class Entry(BaseModel):
+class RecordedReply(BaseModel):
     role: str
     key: str
     asked: str = ""
@@ -35,12 +35,12 @@ def _excerpt(call: Call) -> str:
     return well_formed(head_and_tail(last, 240))
 
 
-def read_recording(path: Path) -> dict[str, Entry]:
+def read_recording(path: Path) -> dict[str, RecordedReply]:
     entries = {}
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             try:
-                entry = Entry.model_validate_json(line)
+                entry = RecordedReply.model_validate_json(line)
             except ValidationError:
                 raise BadInput(f"Line {number} of {path} is not a recorded reply.") from None
             entries[entry.key] = entry
@@ -71,12 +71,12 @@ class ReplayProvider:
 class Recorder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, RecordedReply] = {}
         self._existing()  # A wrong file is refused before anything is paid for.
 
     def add(self, call: Call, reply: Reply) -> None:
         key = recording_key(call)
-        self._entries[key] = Entry(
+        self._entries[key] = RecordedReply(
             role=call.role,
             key=key,
             asked="" if call.place else _excerpt(call),
@@ -100,5 +100,5 @@ class Recorder:
         except OSError as error:
             raise Outage(f"Cannot write the recording {self.path}: {error.strerror}.") from None
 
-    def _existing(self) -> dict[str, Entry]:
+    def _existing(self) -> dict[str, RecordedReply]:
         return read_recording(self.path) if self.path.exists() else {}

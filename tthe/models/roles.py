@@ -26,7 +26,7 @@ OF_A_SERVER = (
 )
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-Table = dict[str, Any]
+TomlTable = dict[str, Any]
 
 
 def endpoints_of(model: ModelSettings) -> dict[Role, Endpoint]:
@@ -52,7 +52,7 @@ def by_model(endpoints: dict[Role, Endpoint], roles: Sequence[Role] = ROLES) -> 
     return list(groups.values())
 
 
-def _table(model: ModelSettings, role: Role) -> Table:
+def _table(model: ModelSettings, role: Role) -> TomlTable:
     table = {key: getattr(model, key) for key in RoleSettings.model_fields}
     table |= {"table": "model", "limited_by": "model"}
     for name in TABLES[role]:
@@ -69,7 +69,7 @@ def _table(model: ModelSettings, role: Role) -> Table:
     return table
 
 
-def _overruled(above: Table, role: RoleSettings, name: str) -> Table:
+def _overruled(above: TomlTable, role: RoleSettings, name: str) -> TomlTable:
     given = {key: value for key, value in role if value is not None}
     table = {**above, "table": name}
     if _address(above | given) != _address(above):
@@ -84,11 +84,11 @@ def _overruled(above: Table, role: RoleSettings, name: str) -> Table:
     return table | given
 
 
-def _address(table: Table) -> str:
+def _address(table: TomlTable) -> str:
     return address_of(table["provider"], table["base_url"])
 
 
-def _endpoint(table: Table, tables: list[Table]) -> Endpoint:
+def _endpoint(table: TomlTable, tables: list[TomlTable]) -> Endpoint:
     """A provider's usual variable holds one key, so it serves one address."""
     usual = KEY_VARIABLES.get(table["provider"])
     alike = [other for other in tables if other["provider"] == table["provider"]]
@@ -100,7 +100,7 @@ def _endpoint(table: Table, tables: list[Table]) -> Endpoint:
     return replace(Endpoint(**table), api_key_env=variable, is_usual=is_usual)
 
 
-def _owner(tables: list[Table], variable: str) -> Table:
+def _owner(tables: list[TomlTable], variable: str) -> TomlTable:
     first, provider = tables[0], tables[0]["provider"]
     own = address_of(provider, OWN_URLS.get(provider, "nowhere"))
     at_home = next((table for table in tables if _address(table) == own), first)

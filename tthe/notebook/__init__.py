@@ -18,7 +18,13 @@ from tqdm import tqdm
 from tthe.errors import BadInput
 from tthe.evolution.estimate import estimate
 from tthe.experiment import Experiment
-from tthe.experiment_file import DEFAULT_MODEL, Table, build_experiment, load_experiment, overridden
+from tthe.experiment_file import (
+    DEFAULT_MODEL,
+    TomlTable,
+    build_experiment,
+    load_experiment,
+    overridden,
+)
 from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import MAIN, Harness
 from tthe.home import Home
@@ -132,7 +138,7 @@ def _subject(subject: Any, entry: str | None) -> tuple[dict[str, Any], dict[str,
     return {"agent.path": AGENT, "agent.entry": f"agent:{name}"}, files
 
 
-def _experiment_file(folder: Path, table: Table, name: str | None) -> Path:
+def _experiment_file(folder: Path, table: TomlTable, name: str | None) -> Path:
     """Unnamed, other settings or another seed are another experiment, with the same replies."""
     built = build_experiment({**table, "name": name or "unnamed"}, Path.cwd(), "tthe.evolve")
     table = _picked(table, built.model_dump(mode="json"))
@@ -144,7 +150,7 @@ def _experiment_file(folder: Path, table: Table, name: str | None) -> Path:
     return path
 
 
-def _picked(given: Table, validated: Table) -> Table:
+def _picked(given: TomlTable, validated: TomlTable) -> TomlTable:
     """The given keys as validated, so with whole paths."""
     return {
         key: _picked(value, validated[key]) if isinstance(value, dict) else validated[key]

@@ -7,12 +7,12 @@ import pandas as pd
 from pathspec.patterns.gitwildmatch import GitWildMatchPattern
 
 from tthe.errors import BadInput
-from tthe.experiment_file import Table, build_experiment, overridden
+from tthe.experiment_file import TomlTable, build_experiment, overridden
 from tthe.harness.agent_folder import data_files
 from tthe.tasks.formats import file_rows
 
 
-def without_copies(table: Table, tasks: pd.DataFrame) -> Table:
+def without_copies(table: TomlTable, tasks: pd.DataFrame) -> TomlTable:
     """Excludes workbooks and Parquet files with most of the tasks. `read_agent` sees to text."""
     experiment = build_experiment({**table, "name": "unnamed"}, Path.cwd(), "tthe.evolve")
     assert experiment.agent

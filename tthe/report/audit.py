@@ -8,7 +8,7 @@ from functools import partial
 from tthe.comparison.recorded import comparison_files, saved_comparisons
 from tthe.comparison.ticks import TICKS
 from tthe.errors import CheckFailed
-from tthe.evolution.steps import batch_tasks, entries_of
+from tthe.evolution.steps import batch_tasks, candidates_of
 from tthe.harness.stored import get_harness
 from tthe.runs import tables
 from tthe.runs.arrivals import SERVED, segments
@@ -153,7 +153,7 @@ def _decision(link: Link, stream: Stream) -> Iterator[str]:
     commit, partition = link.commit, link.partition
     if link.stale:
         yield "it is stale: an earlier batch or a rollback has since committed another harness."
-    winner = entries_of(partition).get(partition.one(tables.VERDICTS).winner)
+    winner = candidates_of(partition).get(partition.one(tables.VERDICTS).winner)
     if winner is None or winner.harness != commit.committed:
         yield "the committed harness is not the verdict's winner."
     given = stream[link.batch] if link.batch < len(stream) else []

@@ -12,7 +12,7 @@ from tthe.report.lineage import card_parts
 from tthe.runs import tables
 from tthe.runs.diffs import harness_diff
 from tthe.runs.history import Link
-from tthe.runs.rows import Candidate, Evidence, Solve, Verdict
+from tthe.runs.rows import CandidateRow, Evidence, Solve, Verdict
 from tthe.scoring.labels import mean
 from tthe.scoring.score import current_scores
 from tthe.scoring.tables import GOLD_CHECKS, LABELS
@@ -52,7 +52,7 @@ class TaskDetail(Row):
     """By candidate, and for `seed`. A candidate that was not run has none."""
 
 
-class CandidateDetail(Candidate):
+class CandidateDetail(CandidateRow):
     card_parts: list[tuple[str, str]]
     diff: str
     added: int
@@ -90,7 +90,7 @@ def batch_detail(link: Link) -> BatchDetail:
     harnesses = {row.name: row.harness for row in rows}
     standings = {row.name: row.score for row in verdict.standings if verdict.rulings}
 
-    def detail(row: Candidate) -> CandidateDetail:
+    def detail(row: CandidateRow) -> CandidateDetail:
         before = harnesses.get(row.parent or "")
         diff = harness_diff(partition.store, before, row.harness) if before and row.harness else ""
         return CandidateDetail(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tthe.errors import BadInput
 from tthe.runs.history import History, Link
-from tthe.runs.rows import REFRESHED, Candidate
+from tthe.runs.rows import REFRESHED, CandidateRow
 from tthe.runs.tables import CANDIDATES
 from tthe.serving.decisions import SHORTEST_PREFIX
 
@@ -22,7 +22,7 @@ class Edit:
     """A proposal, in the batch where it was made."""
 
     link: Link
-    candidate: Candidate
+    candidate: CandidateRow
 
     @property
     def label(self) -> str:
@@ -42,7 +42,7 @@ class Named:
     edit: Edit | None
 
 
-def candidates_of(link: Link) -> dict[str, Candidate]:
+def candidates_of(link: Link) -> dict[str, CandidateRow]:
     return {row.name: row for row in link.partition.read(CANDIDATES)}
 
 

@@ -63,7 +63,7 @@ class Gate(Row):
     """Whether it put the candidate out."""
 
 
-class Candidate(Row):
+class CandidateRow(Row):
     """One proposal, or the incumbent as round 0."""
 
     name: str
@@ -167,7 +167,7 @@ class Ledger(Row):
     """The harness that the contender is to meet."""
 
 
-class Standing(Row):
+class CandidateScore(Row):
     name: str
     harness: str
     score: float | None
@@ -197,7 +197,7 @@ class Verdict(Row):
     """All that share the top score, the winner included; empty where it stands alone."""
     failed: bool = False
     reason: str
-    standings: list[Standing]
+    standings: list[CandidateScore]
     rulings: list[Ruling] = []
     best: list[BestAnswer] = []
     recheck: Recheck | None = None

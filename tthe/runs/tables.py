@@ -11,7 +11,7 @@ TRACES = Table("traces", rows.Solve)
 SIGNALS = Table("proxy_signals", rows.Evidence)
 CASES = Table("cases", rows.Case)
 """The review: the batch's cases, and earlier ones whose feedback came late."""
-CANDIDATES = Table("candidate_harnesses", rows.Candidate)
+CANDIDATES = Table("candidate_harnesses", rows.CandidateRow)
 CANDIDATE_TRACES = Table("candidate_traces", rows.Solve)
 CANDIDATE_SIGNALS = Table("candidate_signals", rows.Evidence)
 CANDIDATE_CASES = Table("candidate_cases", rows.Case)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from tthe.evolution.observe import Attempt
-from tthe.evolution.steps import entries_of
+from tthe.evolution.steps import candidates_of
 from tthe.runs.history import Link
 from tthe.runs.tables import CANDIDATES, VERDICTS
 from tthe.scoring.labels import mean
@@ -79,8 +79,8 @@ def findings_of(link: Link, rows: Sequence[Score]) -> Findings | None:
     totals = {name: sum(own.values()) for name, own in scores.items()}
     final = [row.name for row in partition.read(CANDIDATES) if row.final]
     answers = [
-        (entry.attempts[task], score)
-        for name, entry in entries_of(partition).items()
+        (candidate.attempts[task], score)
+        for name, candidate in candidates_of(partition).items()
         for task, score in scores[name].items()
     ]
     return Findings(

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from tests.domains.sql.support import TASK, option
 from tthe.domains.sql.clauses import clauses
-from tthe.domains.sql.schema import Table
+from tthe.domains.sql.schema import Relation
 from tthe.tasks.types import Task
 
-TABLES = [Table("a", "a", "", ("x", "y")), Table("b", "b", "", ("x", "z"))]
+TABLES = [Relation("a", "a", "", ("x", "y")), Relation("b", "b", "", ("x", "z"))]
 OSLO = "SELECT name FROM customers WHERE city = 'Oslo'"
 
 

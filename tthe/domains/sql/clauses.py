@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlglot import ErrorLevel, exp
 
 from tthe.domains.sql.databases import Dialect
-from tthe.domains.sql.schema import Table
+from tthe.domains.sql.schema import Relation
 from tthe.domains.sql.syntax import known_names, parsed, text_of
 
 COMBINED = "UNION, INTERSECT or EXCEPT"
@@ -22,7 +22,7 @@ _CLAUSES = {
 }
 
 
-def clauses(query: str, dialect: Dialect, tables: Sequence[Table]) -> dict[str, str] | None:
+def clauses(query: str, dialect: Dialect, tables: Sequence[Relation]) -> dict[str, str] | None:
     """Of a compound query: the first SELECT's clauses, and all that follows as one more."""
     tree = parsed(query, dialect)
     if tree is None:
@@ -65,7 +65,7 @@ def _has_only_inner_joins(select: exp.Select) -> bool:
     return bool(joins) and all(plain) and "from_" in select.args and not select.is_star
 
 
-def _in_one_spelling(tree: exp.Expr, dialect: Dialect, tables: Sequence[Table]) -> exp.Expr:
+def _in_one_spelling(tree: exp.Expr, dialect: Dialect, tables: Sequence[Relation]) -> exp.Expr:
     names = known_names(tree, tables)
     for column in list(tree.find_all(exp.Column)):
         if (text := text_of(column, dialect, names)) is not None:

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from tthe.domains.sql.clauses import clauses
 from tthe.domains.sql.databases import Dialect, Match, Result
 from tthe.domains.sql.display import ROW_CHARACTERS, cut, row_text
-from tthe.domains.sql.schema import Table
+from tthe.domains.sql.schema import Relation
 from tthe.util.values import Json
 
 EXAMPLES = 3
@@ -20,7 +20,7 @@ Rows = dict[tuple[Json, ...], None]
 def difference(
     answers: Mapping[int, tuple[str, Result]],
     dialect: Dialect,
-    tables: Sequence[Table],
+    tables: Sequence[Relation],
     match: Match,
 ) -> str:
     """`answers` holds the query and the result of each that ran, by its number."""

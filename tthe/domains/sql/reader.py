@@ -15,7 +15,7 @@ from tthe.domains.sql.databases import (
     failure,
 )
 from tthe.domains.sql.files import DatabaseFiles
-from tthe.domains.sql.schema import Table, read_tables
+from tthe.domains.sql.schema import Relation, read_tables
 from tthe.domains.sql.text import is_query, without_comments
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
@@ -37,8 +37,8 @@ class Reader:
         self._experiment, self._sandbox, self._options = experiment, sandbox, options
         self._lock = threading.Lock()
         self._databases: Databases | None = None
-        self._tables: dict[str, tuple[str, list[Table]]] = {}
-        self._reading: SingleFlight[list[Table]] = SingleFlight()
+        self._tables: dict[str, tuple[str, list[Relation]]] = {}
+        self._reading: SingleFlight[list[Relation]] = SingleFlight()
 
     @property
     def databases(self) -> Databases:
@@ -74,7 +74,7 @@ class Reader:
             f"{', '.join(names[:20])}{', ...' * (len(names) > 20)}."
         )
 
-    def tables(self, task: Task) -> list[Table]:
+    def tables(self, task: Task) -> list[Relation]:
         name = self.database(task)
         key = canonical([name, self.databases.version(name), time.monotonic() // SCHEMA_SECONDS])
         known, tables = self._tables.get(name, ("", []))

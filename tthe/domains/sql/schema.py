@@ -22,7 +22,7 @@ _REFERENCE = re.compile(rf"\bREFERENCES\s*(?:(?:{_NAME})\.)*({_NAME})", re.IGNOR
 
 
 @dataclass(frozen=True)
-class Table:
+class Relation:
     name: str
     reference: str
     """How a query names it."""
@@ -40,7 +40,7 @@ class Table:
         return {name.strip("\"`[]'").casefold() for name in _REFERENCE.findall(self.definition)}
 
 
-def read_tables(databases: Databases, name: str) -> list[Table]:
+def read_tables(databases: Databases, name: str) -> list[Relation]:
     def rows(part: str) -> Sequence[Sequence[Json]]:
         query = render(f"domains/sql/catalog/{databases.dialect}_{part}.sql")
         result = databases.run(name, [query], EVERYTHING)[0]
@@ -58,7 +58,7 @@ def read_tables(databases: Databases, name: str) -> list[Table]:
     for reference, column in rows("columns") if listed is None else listed:
         columns.get(reference, []).append(column)
     return [
-        Table(table, reference, definition.strip().rstrip(";") + ";", tuple(columns[reference]))
+        Relation(table, reference, definition.strip().rstrip(";") + ";", tuple(columns[reference]))
         for table, reference, definition in tables
     ]
 
@@ -76,7 +76,7 @@ def _sqlite_columns(
     return [row for half in halves for row in _sqlite_columns(databases, name, half)]
 
 
-def named_tables(tables: Sequence[Table], name: str) -> list[Table]:
+def named_tables(tables: Sequence[Relation], name: str) -> list[Relation]:
     wanted = name.replace('"', "").casefold()
     found = [
         table
@@ -88,7 +88,7 @@ def named_tables(tables: Sequence[Table], name: str) -> list[Table]:
     return found
 
 
-def schema_text(tables: Sequence[Table], dialect: Dialect, question: str, limit: int) -> str:
+def schema_text(tables: Sequence[Relation], dialect: Dialect, question: str, limit: int) -> str:
     """Every definition if all fit. Otherwise those nearest the question, and the other names."""
     heading = f"-- {ENGINES[dialect]} database"
     whole = "\n\n".join([heading, *(table.definition for table in tables)])
@@ -111,11 +111,11 @@ def schema_text(tables: Sequence[Table], dialect: Dialect, question: str, limit:
     return "\n\n".join([heading, *(table.definition for table in defined), f"{notice}\n{rest}"])
 
 
-def _outline(table: Table) -> str:
+def _outline(table: Relation) -> str:
     return f"-- {table.reference}({', '.join(table.columns)})"
 
 
-def _by_relevance(tables: Sequence[Table], question: str) -> list[Table]:
+def _by_relevance(tables: Sequence[Relation], question: str) -> list[Relation]:
     """A word counts for more the fewer tables have it."""
     asked = words(question)
     shared = [asked & table.vocabulary.keys() for table in tables]
@@ -128,7 +128,7 @@ def _by_relevance(tables: Sequence[Table], question: str) -> list[Table]:
     return [tables[index] for index in sorted(range(len(tables)), key=lambda i: -scores[i])]
 
 
-def _along_foreign_keys(tables: Sequence[Table], scores: Sequence[float]) -> list[float]:
+def _along_foreign_keys(tables: Sequence[Relation], scores: Sequence[float]) -> list[float]:
     """A table is nearly as relevant as one that points to it, and less so than one it points to.
 
     So a join table between two relevant ones comes before the many that only share a parent.
@@ -147,7 +147,9 @@ def _along_foreign_keys(tables: Sequence[Table], scores: Sequence[float]) -> lis
     return raised
 
 
-def _fitting(tables: Iterable[Table], text: Callable[[Table], str], room: int) -> list[Table]:
+def _fitting(
+    tables: Iterable[Relation], text: Callable[[Relation], str], room: int
+) -> list[Relation]:
     chosen = []
     for table in tables:
         if len(text(table)) + 2 <= room:

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from tthe.domains.sql.databases import Dialect
-from tthe.domains.sql.schema import Table
+from tthe.domains.sql.schema import Relation
 
 PARSED_CHARACTERS = 20_000
 
@@ -19,7 +19,7 @@ _OPERATORS = {exp.EQ: "=", exp.NEQ: "=", exp.In: "=", exp.Like: "LIKE", exp.ILik
 class Comparison:
     """A text that a query looks for in a stored column."""
 
-    tables: tuple[Table, ...]
+    tables: tuple[Relation, ...]
     """The query's tables that the column may belong to."""
     column: str
     operator: str
@@ -38,7 +38,7 @@ def parsed(query: str, dialect: Dialect) -> exp.Query | None:
     return tree if isinstance(tree, exp.Query) else None
 
 
-def comparisons(query: str, dialect: Dialect, tables: Sequence[Table]) -> list[Comparison]:
+def comparisons(query: str, dialect: Dialect, tables: Sequence[Relation]) -> list[Comparison]:
     tree = parsed(query, dialect)
     if tree is None:
         return []
@@ -55,7 +55,7 @@ def comparisons(query: str, dialect: Dialect, tables: Sequence[Table]) -> list[C
     return list(dict.fromkeys(found))
 
 
-def known_names(tree: exp.Expr, tables: Sequence[Table]) -> set[str]:
+def known_names(tree: exp.Expr, tables: Sequence[Relation]) -> set[str]:
     """The stored columns, and the names that the query itself gives to columns."""
     given = [column.name for alias in tree.find_all(exp.TableAlias) for column in alias.columns]
     stored = [column for table in tables for column in table.columns]
@@ -84,8 +84,8 @@ def text_of(node: exp.Expr, dialect: Dialect, columns: set[str]) -> str | None:
 
 
 def _owners(
-    column: exp.Expr, used: Sequence[exp.Table], tables: Sequence[Table]
-) -> tuple[Table, ...]:
+    column: exp.Expr, used: Sequence[exp.Table], tables: Sequence[Relation]
+) -> tuple[Relation, ...]:
     qualifier, name = column.text("table").casefold(), column.name.casefold()
     meant = {
         table.name.casefold() for table in used if qualifier in ("", table.alias_or_name.casefold())
@@ -97,5 +97,5 @@ def _owners(
     )
 
 
-def _stored_name(column: exp.Expr, table: Table) -> str:
+def _stored_name(column: exp.Expr, table: Relation) -> str:
     return next(name for name in table.columns if name.casefold() == column.name.casefold())

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tthe.evolution.agents.probes import batch_probes, find_task
-from tthe.evolution.candidates import Entry, is_disputed, options
+from tthe.evolution.candidates import Candidate, is_disputed, options
 from tthe.evolution.observe import read_trace
-from tthe.experiment.search import Evidence
+from tthe.experiment.search import Visibility
 from tthe.harness.stored import cached_harness
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
@@ -22,8 +22,8 @@ PAGE_CHARACTERS = 10_000
 class Dossier:
     session: Session
     tasks: Sequence[Task]
-    entries: Sequence[Entry]
-    evidence: Evidence
+    candidates: Sequence[Candidate]
+    evidence: Visibility
     probes: bool
 
     @cached_property
@@ -38,7 +38,7 @@ class Dossier:
 
     def tools(self) -> list[Tool]:
         tools = [Tool.of(self.compare_outcomes)]
-        if all(entry.harness for entry in self.entries):
+        if all(candidate.harness for candidate in self.candidates):
             tools.append(Tool.of(self.read_source))
             if self.evidence == "traces":
                 tools += [Tool.of(self.list_traces), Tool.of(self.read_trace)]
@@ -46,20 +46,22 @@ class Dossier:
             tools += batch_probes(self.session, self._tasks, self._answers)
         return tools
 
-    def entry(self, name: str) -> Entry:
-        for entry in self.entries:
-            if entry.name == name:
-                return entry
-        raise ToolError(f"`candidate` must be one of: {', '.join(e.name for e in self.entries)}.")
+    def candidate(self, name: str) -> Candidate:
+        for candidate in self.candidates:
+            if candidate.name == name:
+                return candidate
+        raise ToolError(
+            f"`candidate` must be one of: {', '.join(e.name for e in self.candidates)}."
+        )
 
     def task(self, task_id: str | int) -> Task:
         return find_task(self._tasks, task_id)
 
-    def _groups(self, task: Task) -> list[list[Entry]]:
+    def _groups(self, task: Task) -> list[list[Candidate]]:
         """The candidates by outcome, in the order in which answers are numbered."""
-        groups: dict[str, list[Entry]] = {}
-        for entry in self.entries:
-            groups.setdefault(entry.outcome(task.id), []).append(entry)
+        groups: dict[str, list[Candidate]] = {}
+        for candidate in self.candidates:
+            groups.setdefault(candidate.outcome(task.id), []).append(candidate)
         return list(groups.values())
 
     def _answers(self, task: Task) -> list[str]:
@@ -68,7 +70,7 @@ class Dossier:
     def _render(self, tasks: Sequence[Task], room: int, cards: bool = False) -> str:
         return render(
             "evolution/agents/prompts/overview.md",
-            entries=self.entries if cards else [],
+            candidates=self.candidates if cards else [],
             tasks=[(task, self._groups(task)) for task in tasks],
             room=room,
             signals=self.evidence != "answers",
@@ -77,23 +79,23 @@ class Dossier:
     def compare_outcomes(self, task_id: str | int | None = None) -> str:
         """One task at length, and how its answers differ. Without `task_id`: which tasks do."""
         if task_id is None:
-            disputed = [task.id for task in self.tasks if is_disputed(task, self.entries)]
+            disputed = [task.id for task in self.tasks if is_disputed(task, self.candidates)]
             return f"Outcomes differ on: {', '.join(disputed) or 'no task'}."
         task = self.task(task_id)
         text = self._render([task], room=PAGE_CHARACTERS)
-        if self.evidence == "answers" or not is_disputed(task, self.entries):
+        if self.evidence == "answers" or not is_disputed(task, self.candidates):
             return text
-        by_key = {o.outcome.key: o for o in options(self.session, task, self.entries)}
+        by_key = {o.outcome.key: o for o in options(self.session, task, self.candidates)}
         ordered = [by_key[group[0].outcome(task.id)] for group in self._groups(task)]
         return f"{text}\n\n{self.session.domain.difference(task, ordered)}"
 
     def read_source(self, candidate: str) -> str:
         """A candidate's harness."""
-        return cached_harness(self.session.store, self.entry(candidate).harness).listing()
+        return cached_harness(self.session.store, self.candidate(candidate).harness).listing()
 
     def list_traces(self, candidate: str) -> str:
         """One line per task for a candidate: its status, model calls and tokens."""
-        solves = [attempt.solve for attempt in self.entry(candidate).attempts.values()]
+        solves = [attempt.solve for attempt in self.candidate(candidate).attempts.values()]
         return "\n".join(
             f"{s.task_id}: {s.status}, {len(s.usage)} model calls,"
             f" {sum(u.tokens for u in s.usage)} tokens"
@@ -105,7 +107,7 @@ class Dossier:
 
         A long trace is shown head and tail; give `page` (from 1) to read it all in order.
         """
-        solve = self.entry(candidate).attempts[self.task(task_id).id].solve
+        solve = self.candidate(candidate).attempts[self.task(task_id).id].solve
         return self.trace_text(solve.trace, page)
 
     def trace_text(self, key: str, page: int | None = None) -> str:

@@ -25,7 +25,7 @@ LEAST_VARIANCE = 0.09
 
 
 @dataclass(frozen=True)
-class Side:
+class Footprint:
     """One harness on the tasks of a comparison."""
 
     solves: Sequence[Solve]
@@ -37,13 +37,13 @@ def _waiting(solve: Solve) -> float:
     return sum(50 + u.output_tokens + (u.tokens - u.output_tokens) / 20 for u in solve.usage)
 
 
-def _cost(side: Side, objective: str) -> float:
+def _cost(side: Footprint, objective: str) -> float:
     if objective == "latency":
         return fmean(map(_waiting, side.solves))
     return fmean(sum(usage.tokens for usage in solve.usage) for solve in side.solves)
 
 
-def price(experiment: Experiment, challenger: Side, incumbent: Side) -> float:
+def price(experiment: Experiment, challenger: Footprint, incumbent: Footprint) -> float:
     """For each task. Negative where the challenger is cheaper or shorter."""
     objective = experiment.search.objective
     mine, theirs = (_cost(side, objective) + FREE_TOKENS for side in (challenger, incumbent))

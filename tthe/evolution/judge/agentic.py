@@ -18,12 +18,14 @@ RERUN_DRAW = -1
 
 def judge_as_agent(session: Session, contest: Contest) -> Verdict:
     settings = session.experiment.judge
-    dossier = Dossier(session, contest.tasks, contest.entries, settings.evidence, settings.probes)
+    dossier = Dossier(
+        session, contest.tasks, contest.candidates, settings.evidence, settings.probes
+    )
     reruns: list[Usage] = []
 
     def rerun(candidate: str, task_id: str | int) -> str:
         """Run a candidate on a task once more, with fresh model replies, and read that trace."""
-        harness = dossier.entry(candidate).harness
+        harness = dossier.candidate(candidate).harness
         solve = run_harness(session, harness, dossier.task(task_id), RERUN_DRAW)
         reruns.extend(solve.usage)
         return dossier.trace_text(solve.trace)
@@ -31,9 +33,9 @@ def judge_as_agent(session: Session, contest: Contest) -> Verdict:
     def submit_verdict(winner: str, reason: str) -> Json:
         """Name the winning candidate, and finish."""
         reason = head_and_tail(well_formed(reason), REASON_CHARACTERS)
-        return {"winner": dossier.entry(winner).name, "reason": reason}
+        return {"winner": dossier.candidate(winner).name, "reason": reason}
 
-    harnesses = all(entry.harness for entry in contest.entries)
+    harnesses = all(candidate.harness for candidate in contest.candidates)
     can_rerun = harnesses and settings.evidence == "traces"
     told = {"turns": settings.turns, "guide": session.domain.guide(contest.tasks[0])}
     brief = Brief(
@@ -41,7 +43,7 @@ def judge_as_agent(session: Session, contest: Contest) -> Verdict:
         system=render("evolution/judge/prompts/agentic.md", harnesses=harnesses, **told),
         opening=[dossier.overview()],
         tools=dossier.tools() + [Tool.of(rerun, read_only=True)] * can_rerun,
-        submit=Tool.of(submit_verdict, winner={"enum": [e.name for e in contest.entries]}),
+        submit=Tool.of(submit_verdict, winner={"enum": [e.name for e in contest.candidates]}),
         turns=settings.turns,
         place=f"{contest.place}/judge",
     )

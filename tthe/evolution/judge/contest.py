@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tthe.evolution.candidates import Entry, is_disputed
-from tthe.runs.rows import BestAnswer, Ruling, Standing
+from tthe.evolution.candidates import Candidate, is_disputed
+from tthe.runs.rows import BestAnswer, CandidateScore, Ruling
 from tthe.tasks.types import Task
 
 PLACES = 9
@@ -14,31 +14,31 @@ PLACES = 9
 @dataclass(frozen=True)
 class Contest:
     tasks: Sequence[Task]
-    entries: Sequence[Entry]
-    incumbent: Entry | None
+    candidates: Sequence[Candidate]
+    incumbent: Candidate | None
     """Stays where the judge fails. In the pool, it also stays unless another clearly leads."""
     place: str
 
     @property
     def disputed(self) -> list[Task]:
-        return [task for task in self.tasks if is_disputed(task, self.entries)]
+        return [task for task in self.tasks if is_disputed(task, self.candidates)]
 
     @property
-    def fallback(self) -> Entry:
-        return self.incumbent or min(self.entries, key=thrift)
+    def fallback(self) -> Candidate:
+        return self.incumbent or min(self.candidates, key=thrift)
 
-    def standings(self, tally: "Tally | None" = None) -> list[Standing]:
+    def standings(self, tally: "Tally | None" = None) -> list[CandidateScore]:
         return [
-            Standing(
+            CandidateScore(
                 name=e.name, harness=e.harness, score=tally and tally.score(e), tokens=e.tokens
             )
-            for e in self.entries
+            for e in self.candidates
         ]
 
 
-def thrift(entry: Entry) -> tuple[int, tuple[str, ...], str, str]:
-    """Among equals the cheaper wins. A name decides only between entries that do the same."""
-    return entry.tokens, entry.outcomes, entry.harness, entry.name
+def thrift(candidate: Candidate) -> tuple[int, tuple[str, ...], str, str]:
+    """Among equals the cheaper wins. A name decides only between candidates that do the same."""
+    return candidate.tokens, candidate.outcomes, candidate.harness, candidate.name
 
 
 class Tally:
@@ -49,23 +49,25 @@ class Tally:
             if not ruling.failure
         }
 
-    def belief(self, entry: Entry, task_id: str) -> float:
+    def belief(self, candidate: Candidate, task_id: str) -> float:
         """0 on an undisputed task, which adds the same to everyone."""
-        return self._beliefs.get(task_id, {}).get(entry.outcome(task_id), 0.0)
+        return self._beliefs.get(task_id, {}).get(candidate.outcome(task_id), 0.0)
 
-    def score(self, entry: Entry) -> float:
-        return round(sum(self.belief(entry, task_id) for task_id in entry.attempts), PLACES)
+    def score(self, candidate: Candidate) -> float:
+        return round(sum(self.belief(candidate, task_id) for task_id in candidate.attempts), PLACES)
 
-    def lead(self, entry: Entry, rival: Entry) -> float:
-        return round(self.score(entry) - self.score(rival), PLACES)
+    def lead(self, candidate: Candidate, rival: Candidate) -> float:
+        return round(self.score(candidate) - self.score(rival), PLACES)
 
-    def leaders(self, entries: Sequence[Entry]) -> list[Entry]:
-        top = max(map(self.score, entries))
-        return sorted((entry for entry in entries if self.score(entry) == top), key=thrift)
+    def leaders(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        top = max(map(self.score, candidates))
+        return sorted(
+            (candidate for candidate in candidates if self.score(candidate) == top), key=thrift
+        )
 
-    def choose(self, contest: Contest, margin: float) -> Entry:
-        leader, incumbent = self.leaders(contest.entries)[0], contest.incumbent
-        if incumbent and incumbent in contest.entries:
+    def choose(self, contest: Contest, margin: float) -> Candidate:
+        leader, incumbent = self.leaders(contest.candidates)[0], contest.incumbent
+        if incumbent and incumbent in contest.candidates:
             return leader if is_clear(self.lead(leader, incumbent), margin) else incumbent
         return leader
 
@@ -73,13 +75,15 @@ class Tally:
         """The one or two tasks without whose rulings the choice would change, if there are such."""
         chosen = self.choose(contest, margin)
 
-        def standing(entry: Entry) -> float:
-            return self.score(entry) + margin * (entry is contest.incumbent)
+        def standing(candidate: Candidate) -> float:
+            return self.score(candidate) + margin * (candidate is contest.incumbent)
 
-        rivals = [entry for entry in contest.entries if entry.outcomes != chosen.outcomes]
+        rivals = [
+            candidate for candidate in contest.candidates if candidate.outcomes != chosen.outcomes
+        ]
         if not rivals:
             return []
-        rival = min(rivals, key=lambda entry: (-standing(entry), thrift(entry)))
+        rival = min(rivals, key=lambda candidate: (-standing(candidate), thrift(candidate)))
         gaps = {t: self.belief(chosen, t) - self.belief(rival, t) for t in self._beliefs}
         widest = sorted((t for t in gaps if gaps[t] > 0), key=lambda t: -gaps[t])
         lead = standing(chosen) - standing(rival)
@@ -88,13 +92,15 @@ class Tally:
                 return widest[:count]
         return []
 
-    def best_answers(self, contest: Contest, winner: Entry) -> list[BestAnswer]:
+    def best_answers(self, contest: Contest, winner: Candidate) -> list[BestAnswer]:
         """The best-ruled answer to each task; where beliefs are level, the winner's."""
-        ranked = [winner, *sorted(contest.entries, key=thrift)]
+        ranked = [winner, *sorted(contest.candidates, key=thrift)]
 
         def best(task_id: str) -> BestAnswer:
-            entry = max(ranked, key=lambda entry: self.belief(entry, task_id))
-            return BestAnswer(task_id=task_id, candidate=entry.name, answer=entry.answer(task_id))
+            candidate = max(ranked, key=lambda candidate: self.belief(candidate, task_id))
+            return BestAnswer(
+                task_id=task_id, candidate=candidate.name, answer=candidate.answer(task_id)
+            )
 
         return [best(task.id) for task in contest.tasks]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tthe.domains.evidence import Option
-from tthe.evolution.candidates import Entry, options
+from tthe.evolution.candidates import Candidate, options
 from tthe.evolution.judge.adjudicator import adjudicate, averaged
 from tthe.evolution.judge.agentic import judge_as_agent
 from tthe.evolution.judge.contest import Contest, Tally
@@ -18,8 +18,8 @@ Judge = Callable[[Session, Contest], Verdict]
 def decide(session: Session, contest: Contest) -> Verdict:
     kind = session.experiment.judge.kind
     # The paper's judge may prefer one harness's code to another's when all their answers agree.
-    sole = len(contest.entries) == 1
-    if sole or not (contest.disputed or (kind == "agentic" and contest.entries[0].harness)):
+    sole = len(contest.candidates) == 1
+    if sole or not (contest.disputed or (kind == "agentic" and contest.candidates[0].harness)):
         return add_up(session, contest, [])
     return JUDGES[kind](session, contest)
 
@@ -27,7 +27,8 @@ def decide(session: Session, contest: Contest) -> Verdict:
 def rule_on_disputes(session: Session, contest: Contest) -> list[Ruling]:
     rule = weigh_signals if session.experiment.judge.kind == "signals" else adjudicate
     return gather(
-        lambda task: rule(session, task, options(session, task, contest.entries)), contest.disputed
+        lambda task: rule(session, task, options(session, task, contest.candidates)),
+        contest.disputed,
     )
 
 
@@ -53,7 +54,7 @@ def judge_by_rulings(session: Session, contest: Contest) -> Verdict:
         if ruling.task_id not in decisive:
             return ruling
         task = tasks[ruling.task_id]
-        choices = options(session, task, contest.entries)
+        choices = options(session, task, contest.candidates)
         return averaged(ruling, adjudicate(session, task, choices, reverse=True))
 
     return add_up(session, contest, gather(confirmed, rulings))
@@ -66,12 +67,12 @@ def add_up(session: Session, contest: Contest, rulings: list[Ruling]) -> Verdict
         winner, leaders = contest.fallback, []
         reason = f"The judge failed on {', '.join(failures)}, so `{winner.name}` stays."
     else:
-        winner, leaders = tally.choose(contest, settings.margin), tally.leaders(contest.entries)
+        winner, leaders = tally.choose(contest, settings.margin), tally.leaders(contest.candidates)
         reason = _reason(contest, tally, winner, len(rulings))
     return Verdict(
         kind=settings.kind,
         winner=winner.name,
-        tied=[entry.name for entry in leaders] if len(leaders) > 1 else [],
+        tied=[candidate.name for candidate in leaders] if len(leaders) > 1 else [],
         failed=bool(failures),
         reason=reason,
         standings=contest.standings(None if failures else tally),
@@ -80,18 +81,20 @@ def add_up(session: Session, contest: Contest, rulings: list[Ruling]) -> Verdict
     )
 
 
-def _reason(contest: Contest, tally: Tally, winner: Entry, disputes: int) -> str:
-    if len(contest.entries) == 1:
+def _reason(contest: Contest, tally: Tally, winner: Candidate, disputes: int) -> str:
+    if len(contest.candidates) == 1:
         return f"`{winner.name}` was the only candidate."
     if not disputes:
         return "No task was disputed."
     over = f"over {disputes} disputed task{'s' * (disputes != 1)}"
     incumbent = contest.incumbent
-    if incumbent is None or incumbent not in contest.entries:
+    if incumbent is None or incumbent not in contest.candidates:
         return f"`{winner.name}` scored {tally.score(winner):.2f} {over}."
     if winner is not incumbent:
         return f"`{winner.name}` led the incumbent by {tally.lead(winner, incumbent):.2f} {over}."
-    lead = max(tally.lead(entry, winner) for entry in contest.entries if entry is not winner)
+    lead = max(
+        tally.lead(candidate, winner) for candidate in contest.candidates if candidate is not winner
+    )
     return f"No challenger clearly led the incumbent: the best was at {lead:+.2f} {over}."
 
 

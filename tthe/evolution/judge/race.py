@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tthe.evolution.candidates import Entry, by_task
+from tthe.evolution.candidates import Candidate, by_task
 from tthe.evolution.casebook import Casebook
 from tthe.evolution.judge.acceptance import is_lost, is_won
 from tthe.evolution.observe import observe_harness
@@ -24,7 +24,7 @@ class Race:
     """Where each challenger stopped."""
     finalists: list[Challenge]
     """Those that ran to the end, best first."""
-    entries: list[Entry]
+    candidates: list[Candidate]
     """With their attempts on earlier tasks."""
     book: Casebook
 
@@ -43,11 +43,15 @@ def unseen_tasks(session: Session, book: Casebook, batch: int, since: int) -> li
 
 
 def race(
-    session: Session, book: Casebook, base: Entry, challengers: Sequence[Entry], unseen: list[Task]
+    session: Session,
+    book: Casebook,
+    base: Candidate,
+    challengers: Sequence[Candidate],
+    unseen: list[Task],
 ) -> Race:
     """Clear losers stop early, and so does a clear winner after one lap."""
-    latest = {entry.name: entry for entry in (base, *challengers)}
-    results = {entry.name: against(session, book, entry, base) for entry in challengers}
+    latest = {candidate.name: candidate for candidate in (base, *challengers)}
+    results = {candidate.name: against(session, book, candidate, base) for candidate in challengers}
 
     def leaders(names: Sequence[str]) -> list[str]:
         alive = [name for name in names if not is_lost(results[name])]
@@ -60,16 +64,20 @@ def race(
         tasks = unseen[start : start + LAP_TASKS]
         lap = _lap(session, [latest[name] for name in (base.name, *running)], tasks)
         book = book | weighed(session, book, tasks, lap, disputes_only=True)
-        latest |= {entry.name: entry for entry in lap}
-        results |= {entry.name: against(session, book, entry, lap[0]) for entry in lap[1:]}
+        latest |= {candidate.name: candidate for candidate in lap}
+        results |= {
+            candidate.name: against(session, book, candidate, lap[0]) for candidate in lap[1:]
+        }
         running = leaders(running)
     finalists = [results[name] for name in running]
     return Race(list(results.values()), finalists, list(latest.values()), book)
 
 
-def _lap(session: Session, entries: Sequence[Entry], tasks: Sequence[Task]) -> list[Entry]:
-    def run(entry: Entry) -> Entry:
-        attempts = observe_harness(session, entry.harness, tasks, round_trips=False)
-        return replace(entry, attempts={**entry.attempts, **by_task(attempts)})
+def _lap(
+    session: Session, candidates: Sequence[Candidate], tasks: Sequence[Task]
+) -> list[Candidate]:
+    def run(candidate: Candidate) -> Candidate:
+        attempts = observe_harness(session, candidate.harness, tasks, round_trips=False)
+        return replace(candidate, attempts={**candidate.attempts, **by_task(attempts)})
 
-    return gather(run, entries)
+    return gather(run, candidates)

@@ -4,13 +4,13 @@ import random
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from tthe.evolution.candidates import Entry, by_task, regrouped
+from tthe.evolution.candidates import Candidate, by_task, regrouped
 from tthe.evolution.judge.contest import Contest, Tally, is_clear
 from tthe.evolution.judge.judges import decide, rule_on_disputes
 from tthe.evolution.observe import observe_harness
 from tthe.evolution.propose.memory import recall
 from tthe.runs.registration import stream_of
-from tthe.runs.rows import INCUMBENT, Candidate, Recheck, Verdict
+from tthe.runs.rows import INCUMBENT, CandidateRow, Recheck, Verdict
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -20,12 +20,12 @@ def judge_branches(
     session: Session,
     batch: int,
     tasks: Sequence[Task],
-    rows: Sequence[Candidate],
-    entries: Mapping[str, Entry],
+    rows: Sequence[CandidateRow],
+    candidates: Mapping[str, Candidate],
 ) -> Verdict:
     final = {row.name for row in rows if row.final or session.experiment.judge.pool == "all"}
-    pool = [entry for entry in entries.values() if entry.name in final]
-    contest = Contest(tasks, pool, entries[INCUMBENT], place=f"batch{batch}")
+    pool = [candidate for candidate in candidates.values() if candidate.name in final]
+    contest = Contest(tasks, pool, candidates[INCUMBENT], place=f"batch{batch}")
     earlier = [task for past in stream_of(session)[:batch] for task in past]
     unseen = unseen_tasks(session, earlier, tasks, recall(session, batch).task_ids)
     return recheck(session, contest, decide(session, contest), unseen)
@@ -47,19 +47,19 @@ def recheck(session: Session, contest: Contest, verdict: Verdict, tasks: Sequenc
     incumbent = contest.incumbent
     if not tasks or incumbent is None or verdict.winner == incumbent.name:
         return verdict
-    winner = next(entry for entry in contest.entries if entry.name == verdict.winner)
+    winner = next(candidate for candidate in contest.candidates if candidate.name == verdict.winner)
 
-    def on_earlier_tasks(entry: Entry) -> Entry:
-        attempts = observe_harness(session, entry.harness, tasks, round_trips=False)
-        return Entry(entry.name, entry.harness, by_task(attempts))
+    def on_earlier_tasks(candidate: Candidate) -> Candidate:
+        attempts = observe_harness(session, candidate.harness, tasks, round_trips=False)
+        return Candidate(candidate.name, candidate.harness, by_task(attempts))
 
     pair = regrouped(session, tasks, gather(on_earlier_tasks, [winner, incumbent]))
     earlier = Contest(tasks, pair, pair[1], contest.place)
     rulings = rule_on_disputes(session, earlier)
     on_batch = verdict.rulings
-    if verdict.kind == "agentic" or incumbent not in contest.entries:
+    if verdict.kind == "agentic" or incumbent not in contest.candidates:
         # That verdict did not weigh the two against each other, so it gives no lead to add to.
-        on_batch = rule_on_disputes(session, replace(contest, entries=[winner, incumbent]))
+        on_batch = rule_on_disputes(session, replace(contest, candidates=[winner, incumbent]))
         rulings = rulings + on_batch
     lead = round(Tally(on_batch).lead(winner, incumbent) + Tally(rulings).lead(*pair), 9)
     failed = any(ruling.failure for ruling in rulings)
@@ -69,7 +69,7 @@ def recheck(session: Session, contest: Contest, verdict: Verdict, tasks: Sequenc
         lead=lead,
         passed=not failed and is_clear(lead, session.experiment.judge.margin),
         rulings=rulings,
-        solves=[attempt.solve for entry in pair for attempt in entry.attempts.values()],
+        solves=[attempt.solve for candidate in pair for attempt in candidate.attempts.values()],
     )
     return verdict.model_copy(
         update={

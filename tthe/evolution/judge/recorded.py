@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from tthe.errors import BadInput
-from tthe.evolution.candidates import Entry, by_task, regrouped
+from tthe.evolution.candidates import Candidate, by_task, regrouped
 from tthe.evolution.judge.contest import Contest
 from tthe.evolution.judge.judges import decide
 from tthe.evolution.observe import Attempt, gather_evidence
@@ -19,7 +19,9 @@ Answers = Mapping[str, Mapping[str, str]]
 """System -> task id -> answer."""
 
 
-def recorded_entries(session: Session, tasks: Sequence[Task], answers: Answers) -> list[Entry]:
+def recorded_candidates(
+    session: Session, tasks: Sequence[Task], answers: Answers
+) -> list[Candidate]:
     """A missing answer is a failed one."""
     # The adjudicator asks for the round trips that it reads; the agentic judge reads them all.
     round_trips = session.experiment.judge.kind == "agentic"
@@ -32,11 +34,11 @@ def recorded_entries(session: Session, tasks: Sequence[Task], answers: Answers) 
         return Attempt(solve, gather_evidence(session, task, solve, round_trips))
 
     attempts = gather(attempt, [(system, task) for system in answers for task in tasks], width=32)
-    entries = [
-        Entry(system, "", by_task(attempts[i * len(tasks) : (i + 1) * len(tasks)]))
+    candidates = [
+        Candidate(system, "", by_task(attempts[i * len(tasks) : (i + 1) * len(tasks)]))
         for i, system in enumerate(answers)
     ]
-    return regrouped(session, tasks, entries)
+    return regrouped(session, tasks, candidates)
 
 
 def select(
@@ -49,9 +51,9 @@ def select(
         raise BadInput(f"No system is named `{incumbent}`. The file has {', '.join(answers)}.")
 
     def verdict(batch: int) -> Verdict:
-        entries = recorded_entries(session, batches[batch], answers)
-        holder = next((entry for entry in entries if entry.name == incumbent), None)
-        return decide(session, Contest(batches[batch], entries, holder, f"select{batch}"))
+        candidates = recorded_candidates(session, batches[batch], answers)
+        holder = next((candidate for candidate in candidates if candidate.name == incumbent), None)
+        return decide(session, Contest(batches[batch], candidates, holder, f"select{batch}"))
 
     return gather(verdict, range(len(batches)), width=8)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tthe.evolution.candidates import Entry, is_disputed
+from tthe.evolution.candidates import Candidate, is_disputed
 from tthe.evolution.casebook import Casebook, earlier_ledger
 from tthe.evolution.judge.contest import Contest, Tally
 from tthe.evolution.judge.race import Race, race, unseen_tasks
@@ -11,7 +11,7 @@ from tthe.runs.rows import (
     INCUMBENT,
     REFRESHED,
     SHORTEN,
-    Candidate,
+    CandidateRow,
     Challenge,
     Ledger,
     Recheck,
@@ -26,21 +26,21 @@ def judge_by_cases(
     session: Session,
     batch: int,
     tasks: Sequence[Task],
-    rows: Sequence[Candidate],
-    entries: Mapping[str, Entry],
+    rows: Sequence[CandidateRow],
+    candidates: Mapping[str, Candidate],
     book: Casebook,
 ) -> tuple[Verdict, Casebook]:
     ledger = earlier_ledger(session, batch)
-    base = entries.get(REFRESHED) or entries[INCUMBENT]
+    base = candidates.get(REFRESHED) or candidates[INCUMBENT]
     final = {row.name for row in rows if row.final or session.experiment.judge.pool == "all"}
-    challengers = [e for name, e in entries.items() if name in final - {INCUMBENT, REFRESHED}]
-    since = ledger.contender_batch if CARRIED in entries else batch
+    challengers = [e for name, e in candidates.items() if name in final - {INCUMBENT, REFRESHED}]
+    since = ledger.contender_batch if CARRIED in candidates else batch
     ran = race(session, book, base, challengers, unseen_tasks(session, book, batch, since))
     won = next((result for result in ran.finalists if result.accepted), None)
     leader = won or next(iter(ran.finalists), None)
-    winner = entries[won.name] if won else base
-    contest = Contest(tasks, list(entries.values()), entries[INCUMBENT], f"batch{batch}")
-    rulings = [_summary(book[task.id]) for task in tasks if is_disputed(task, entries.values())]
+    winner = candidates[won.name] if won else base
+    contest = Contest(tasks, list(candidates.values()), candidates[INCUMBENT], f"batch{batch}")
+    rulings = [_summary(book[task.id]) for task in tasks if is_disputed(task, candidates.values())]
     tally = Tally(rulings)
     verdict = Verdict(
         kind="adjudicate",
@@ -70,7 +70,7 @@ def _recheck(
     ran: Race, before: Casebook, batch: Sequence[Task], leader: Challenge | None
 ) -> Recheck | None:
     own = {task.id for task in batch}
-    solves = [a.solve for e in ran.entries for key, a in e.attempts.items() if key not in own]
+    solves = [a.solve for e in ran.candidates for key, a in e.attempts.items() if key not in own]
     if not solves:
         return None
     result = leader or max(ran.comparisons, key=lambda result: (result.tasks, result.worth))
@@ -84,7 +84,7 @@ def _recheck(
     )
 
 
-def _reason(leader: Challenge | None, results: Sequence[Challenge], base: Entry) -> str:
+def _reason(leader: Challenge | None, results: Sequence[Challenge], base: Candidate) -> str:
     stays = "The code stays" + ", with this batch's examples added" * (base.name == REFRESHED)
     if not results:
         return f"{stays}: there was no challenger."
@@ -100,7 +100,7 @@ def _after(
     ledger: Ledger,
     batch: int,
     tasks: int,
-    rows: Sequence[Candidate],
+    rows: Sequence[CandidateRow],
     leader: Challenge | None,
     since: int,
 ) -> Ledger:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from tthe.evolution.agents.dossier import Dossier
 from tthe.evolution.agents.loop import Brief, run_agent
-from tthe.evolution.candidates import Entry, regrouped
+from tthe.evolution.candidates import Candidate, regrouped
 from tthe.evolution.propose.child import Proposal, finished, try_out
 from tthe.evolution.propose.memory import Memory, recall
 from tthe.evolution.propose.setting import setting
 from tthe.evolution.propose.workbench import Workbench
 from tthe.harness.stored import cached_harness
-from tthe.runs.rows import Candidate
+from tthe.runs.rows import CandidateRow
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -27,17 +27,17 @@ class Round:
     number: int
     dossier: Dossier
     memory: Memory
-    earlier: Sequence[Candidate]
+    earlier: Sequence[CandidateRow]
     """This batch's proposals so far."""
 
 
 def search_branches(
-    session: Session, batch: int, tasks: Sequence[Task], incumbent: Entry
+    session: Session, batch: int, tasks: Sequence[Task], incumbent: Candidate
 ) -> list[Proposal]:
     """Every proposal by round and branch, after the incumbent's own row."""
     settings, memory = session.experiment.search, recall(session, batch)
     heads = [incumbent] * settings.branches
-    start = Candidate(name=incumbent.name, harness=incumbent.harness, state="incumbent")
+    start = CandidateRow(name=incumbent.name, harness=incumbent.harness, state="incumbent")
     proposals = [Proposal(start, incumbent)]
     for number in range(1, settings.rounds + 1):
         active = regrouped(session, tasks, list({head.name: head for head in heads}.values()))
@@ -57,11 +57,11 @@ def search_branches(
     ]
 
 
-def _advance(round_: Round, branch: int, parent: Entry) -> Proposal:
+def _advance(round_: Round, branch: int, parent: Candidate) -> Proposal:
     """Propose, gate and observe one child, without waiting for the other branches."""
     session, tasks = round_.dossier.session, round_.dossier.tasks
     search = session.experiment.search
-    row = Candidate(
+    row = CandidateRow(
         name=f"b{branch}r{round_.number}",
         branch=branch,
         round=round_.number,
@@ -69,7 +69,9 @@ def _advance(round_: Round, branch: int, parent: Entry) -> Proposal:
         parents=[parent.name],
         state="failed",
     )
-    answers = {entry.answer(task.id) for entry in round_.dossier.entries for task in tasks}
+    answers = {
+        candidate.answer(task.id) for candidate in round_.dossier.candidates for task in tasks
+    }
     bench = Workbench(session, cached_harness(session.store, parent.harness), tasks, answers)
     finish = run_agent(session, _brief(round_, row, bench))
     row = finished(row, finish)
@@ -80,7 +82,7 @@ def _advance(round_: Round, branch: int, parent: Entry) -> Proposal:
     return try_out(session, row, bench.draft, bench.measure(), parent, tasks, will_be_read)
 
 
-def _brief(round_: Round, row: Candidate, bench: Workbench) -> Brief:
+def _brief(round_: Round, row: CandidateRow, bench: Workbench) -> Brief:
     dossier = round_.dossier
     search = dossier.session.experiment.search
     setbacks = [row for row in round_.earlier if row.state in ("out", "failed")]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.propose.copying import copied
 from tthe.expectations.candidates import Measurements, gate_candidate
 from tthe.harness.files import MAIN, NOTES, Harness
@@ -126,7 +126,7 @@ def _quoted(what: str, words: list[str]) -> tuple[int, str]:
     return len(words), f'it holds {what}: "{" ".join(words[:20])}"'
 
 
-def observed(session: Session, measured: Measured, child: Entry, parent: Entry) -> Measured:
+def observed(session: Session, measured: Measured, child: Candidate, parent: Candidate) -> Measured:
     """A failure that the parent has on the same task is not the child's doing."""
 
     def new(status: str) -> tuple[int, str]:
@@ -145,15 +145,15 @@ def observed(session: Session, measured: Measured, child: Entry, parent: Entry) 
     )
     if session.experiment.search.gates != "all":
         return measured
-    mine, theirs = (count - len(_tasks_with(entry, [OK])) for entry in (child, parent))
+    mine, theirs = (count - len(_tasks_with(candidate, [OK])) for candidate in (child, parent))
     worse = f"it failed on {mine} tasks, its parent on {theirs}"
     return measured.plus(failures=(mine, worse), parent_failures=(theirs, worse))
 
 
-def _tasks_with(entry: Entry, statuses: Collection[str]) -> set[str]:
-    return {key for key, attempt in entry.attempts.items() if attempt.solve.status in statuses}
+def _tasks_with(candidate: Candidate, statuses: Collection[str]) -> set[str]:
+    return {key for key, attempt in candidate.attempts.items() if attempt.solve.status in statuses}
 
 
-def _acts(entry: Entry) -> list[object]:
-    solves = [attempt.solve for attempt in entry.attempts.values()]
+def _acts(candidate: Candidate) -> list[object]:
+    solves = [attempt.solve for attempt in candidate.attempts.values()]
     return [(s.status, s.answer, [usage.key for usage in s.usage]) for s in solves]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tthe.runs.rows import Candidate, Ruling, Verdict
+from tthe.runs.rows import CandidateRow, Ruling, Verdict
 from tthe.runs.session import Session
 from tthe.runs.tables import CANDIDATES, COMMITS, VERDICTS
 
@@ -39,7 +39,7 @@ def recall(session: Session, batch: int) -> Memory:
     )
 
 
-def _decided(session: Session, batch: int) -> tuple[Verdict, list[Candidate]]:
+def _decided(session: Session, batch: int) -> tuple[Verdict, list[CandidateRow]]:
     partition = session.partition(batch)
     partition = partition.as_of(partition.one(COMMITS))
     return partition.one(VERDICTS), partition.read(CANDIDATES)
@@ -54,7 +54,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def lineage(candidates: Sequence[Candidate], name: str) -> list[Candidate]:
+def lineage(candidates: Sequence[CandidateRow], name: str) -> list[CandidateRow]:
     """The edits that lead from the incumbent to `name`, oldest first."""
     by_name = {row.name: row for row in candidates}
     edits = []
@@ -64,7 +64,9 @@ def lineage(candidates: Sequence[Candidate], name: str) -> list[Candidate]:
     return edits[::-1]
 
 
-def _rejected(verdict: Verdict, candidates: list[Candidate]) -> Iterator[tuple[Candidate, str]]:
+def _rejected(
+    verdict: Verdict, candidates: list[CandidateRow]
+) -> Iterator[tuple[CandidateRow, str]]:
     kept = lineage(candidates, verdict.winner)
     scores = {standing.name: standing.score for standing in verdict.standings}
     raced = {result.name: result for result in verdict.comparisons}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tthe.evolution.agents.loop import Brief, run_agent
 from tthe.evolution.agents.probes import batch_probes
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.casebook import CONFIDENT, Casebook, with_examples
 from tthe.evolution.propose import gates
 from tthe.evolution.propose.child import Proposal, finished, try_out
@@ -17,7 +17,7 @@ from tthe.evolution.propose.workbench import Workbench
 from tthe.evolution.standings import fails
 from tthe.harness.stored import cached_harness
 from tthe.runs.registration import row_task
-from tthe.runs.rows import Candidate
+from tthe.runs.rows import CandidateRow
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.templates import render
@@ -40,9 +40,9 @@ class Assignment:
     waiting: Sequence[Task]
     """Earlier tasks that the parent fails."""
     book: Casebook
-    earlier: Sequence[Candidate]
+    earlier: Sequence[CandidateRow]
     """This batch's candidates so far."""
-    parents: Sequence[Entry]
+    parents: Sequence[Candidate]
     branch: int
     stance: str
 
@@ -73,12 +73,12 @@ class Assignment:
 def run_proposer(job: Assignment) -> tuple[Proposal, set[str]]:
     """Also gives the ids of all tasks that the proposer saw, be it as an example in a trace."""
     session, parent = job.session, job.parents[0]
-    row = Candidate(
+    row = CandidateRow(
         name=f"b{job.branch}r{job.round}",
         branch=job.branch,
         round=job.round,
         stance=job.stance,
-        parents=[entry.name for entry in job.parents],
+        parents=[candidate.name for candidate in job.parents],
         state="failed",
     )
     shown = [task for tasks in job.sorted_tasks() for task in tasks]
@@ -106,7 +106,7 @@ def _holds(transcript: str, prompt: str) -> bool:
     return any(json.dumps(text)[1:-1] in transcript for text in (prompt, inner))
 
 
-def _brief(job: Assignment, row: Candidate, bench: Workbench, rehearsal: Rehearsal) -> Brief:
+def _brief(job: Assignment, row: CandidateRow, bench: Workbench, rehearsal: Rehearsal) -> Brief:
     session, search = job.session, job.session.experiment.search
     failing, others = job.sorted_tasks()
     tasks = {task.id: task for task in (*failing, *others)}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from tthe.evolution.agents.probes import find_task
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.casebook import Casebook, with_examples
 from tthe.evolution.observe import examine, read_trace, run_harness
 from tthe.evolution.propose.workbench import Workbench
@@ -42,7 +42,7 @@ class Rehearsal:
         bench: Workbench,
         book: Casebook,
         tasks: Sequence[Task],
-        parent: Entry,
+        parent: Candidate,
         earlier: Sequence[Task],
     ) -> None:
         """`earlier` are further tasks to try, which are shown only if a draft fails them."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tthe.evolution.candidates import Entry, by_task
+from tthe.evolution.candidates import Candidate, by_task
 from tthe.evolution.casebook import Casebook, earlier_ledger, with_examples
 from tthe.evolution.observe import observe_harness
 from tthe.evolution.propose import gates
@@ -14,7 +14,7 @@ from tthe.evolution.standings import against, fails, ranked, weighed
 from tthe.harness.files import Harness
 from tthe.harness.stored import cached_harness
 from tthe.runs.registration import row_task
-from tthe.runs.rows import CARRIED, MERGE, REFRESHED, SHORTEN, Candidate, Case, Ledger
+from tthe.runs.rows import CARRIED, MERGE, REFRESHED, SHORTEN, CandidateRow, Case, Ledger
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
@@ -26,7 +26,7 @@ MANY_CALLS = 1.5
 
 
 def search_cases(
-    session: Session, batch: int, tasks: Sequence[Task], incumbent: Entry, book: Casebook
+    session: Session, batch: int, tasks: Sequence[Task], incumbent: Candidate, book: Casebook
 ) -> tuple[list[Proposal], list[Case]]:
     """Every candidate, starting with the incumbent, and the cases that the search changed."""
     search = _Search(session, batch, tasks, dict(book), earlier_ledger(session, batch))
@@ -41,14 +41,14 @@ def search_cases(
     return proposals, [case for key, case in search.book.items() if case != book[key]]
 
 
-def _as_in_cases(entry: Entry, book: Casebook) -> Entry:
+def _as_in_cases(candidate: Candidate, book: Casebook) -> Candidate:
     """With the outcomes under which the cases have its answers."""
-    attempts = dict(entry.attempts)
+    attempts = dict(candidate.attempts)
     for key, attempt in attempts.items():
         if found := book[key].find(attempt.solve.answer):
             evidence = attempt.evidence.model_copy(update={"outcome": found.outcome})
             attempts[key] = replace(attempt, evidence=evidence)
-    return replace(entry, attempts=attempts)
+    return replace(candidate, attempts=attempts)
 
 
 @dataclass
@@ -62,8 +62,8 @@ class _Search:
     ledger: Ledger
     proposals: list[Proposal] = field(default_factory=list)
 
-    def run(self, incumbent: Entry) -> Entry:
-        row = Candidate(name=incumbent.name, harness=incumbent.harness, state="incumbent")
+    def run(self, incumbent: Candidate) -> Candidate:
+        row = CandidateRow(name=incumbent.name, harness=incumbent.harness, state="incumbent")
         self.proposals.append(Proposal(row, incumbent))
         base = self._refresh(incumbent)
         self._resume(base)
@@ -79,7 +79,7 @@ class _Search:
 
     # Candidates that cost no proposer
 
-    def _refresh(self, incumbent: Entry) -> Entry:
+    def _refresh(self, incumbent: Candidate) -> Candidate:
         """The incumbent's code with today's examples, which is what challengers must beat."""
         harness = self._with_examples(incumbent.harness)
         if harness.key == incumbent.harness:
@@ -87,7 +87,7 @@ class _Search:
         card = "The same code, with this batch's confident cases among its examples."
         return self._enter(REFRESHED, card, harness, incumbent) or incumbent
 
-    def _resume(self, base: Entry) -> None:
+    def _resume(self, base: Candidate) -> None:
         ledger = self.ledger
         if ledger.contender and ledger.rival == self.proposals[0].row.harness:
             self._enter(CARRIED, ledger.contender_card, self._with_examples(ledger.contender), base)
@@ -96,23 +96,25 @@ class _Search:
         harness = cached_harness(self.session.store, key)
         return with_examples(self.session, harness, list(self.book.values()))
 
-    def _enter(self, name: str, card: str, harness: Harness, parent: Entry) -> Entry | None:
-        row = Candidate(name=name, stance=name, parents=[parent.name], state="failed", card=card)
+    def _enter(self, name: str, card: str, harness: Harness, parent: Candidate) -> Candidate | None:
+        row = CandidateRow(name=name, stance=name, parents=[parent.name], state="failed", card=card)
         proposal = try_out(self.session, row, harness, gates.Measured(), parent, self.tasks)
         self.proposals.append(proposal)
         return proposal.valid
 
-    def _standing(self, base: Entry) -> list[Entry]:
+    def _standing(self, base: Candidate) -> list[Candidate]:
         """The base and its challengers, best first."""
-        valid = [entry for proposal in self.proposals if (entry := proposal.valid)]
-        entries = [base, *(entry for entry in valid if entry is not base)]
+        valid = [candidate for proposal in self.proposals if (candidate := proposal.valid)]
+        candidates = [base, *(candidate for candidate in valid if candidate is not base)]
         incumbent = self.proposals[0].child or base
-        self.book |= weighed(self.session, self.book, self.tasks, [incumbent, *entries])
-        return ranked(self.session, self.book, entries, base)
+        self.book |= weighed(self.session, self.book, self.tasks, [incumbent, *candidates])
+        return ranked(self.session, self.book, candidates, base)
 
     # What to propose
 
-    def _plan(self, number: int, standing: Sequence[Entry], base: Entry) -> list[Assignment]:
+    def _plan(
+        self, number: int, standing: Sequence[Candidate], base: Candidate
+    ) -> list[Assignment]:
         settings, leader = self.session.experiment.search, standing[0]
         stances, parents, waiting = list[str](), [leader], list[Task]()
         if number > 1 and (partner := self._partner(standing, base)):
@@ -123,7 +125,7 @@ class _Search:
                 count = settings.branches if number == 1 else 1
                 stances = [settings.stances[i % len(settings.stances)] for i in range(count)]
                 parents = [leader]
-        if not stances and self._has_cost_to_cut(standing[0]):
+        if not stances and self._has_cost_to_cut(standing[0], standing[0] is base):
             stances, waiting = [SHORTEN], []
         earlier = [proposal.row for proposal in self.proposals]
         shared = (self.session, self.batch, number, self.tasks, waiting, dict(self.book), earlier)
@@ -134,34 +136,38 @@ class _Search:
         usual = min(2, math.ceil(self.session.experiment.search.batch_size / 5))
         return usual * int(2 ** min(2, self.ledger.misses))
 
-    def _failing(self, entry: Entry) -> int:
-        return sum(fails(self.book[task.id], entry) for task in self.tasks)
+    def _failing(self, candidate: Candidate) -> int:
+        return sum(fails(self.book[task.id], candidate) for task in self.tasks)
 
     def _waiting(self) -> list[Task]:
         cases = [c for c in self.book.values() if c.waiting and c.batch < self.batch]
         return [row_task(case.task) for case in cases[-WAITING_SHOWN:]]
 
-    def _failures(self, entry: Entry) -> int:
-        return self._failing(entry) + len(self._waiting())
+    def _failures(self, candidate: Candidate) -> int:
+        return self._failing(candidate) + len(self._waiting())
 
-    def _with_waiting(self, entry: Entry) -> tuple[Entry, list[Task]]:
-        """The earlier failures that `entry` still fails. The others stop waiting."""
+    def _with_waiting(self, candidate: Candidate) -> tuple[Candidate, list[Task]]:
+        """The earlier failures that `candidate` still fails. The others stop waiting."""
         tasks = self._waiting()
-        attempts = by_task(observe_harness(self.session, entry.harness, tasks, round_trips=False))
-        entry = replace(entry, attempts={**entry.attempts, **attempts})
-        for key, case in weighed(self.session, self.book, tasks, [entry]).items():
+        attempts = by_task(
+            observe_harness(self.session, candidate.harness, tasks, round_trips=False)
+        )
+        candidate = replace(candidate, attempts={**candidate.attempts, **attempts})
+        for key, case in weighed(self.session, self.book, tasks, [candidate]).items():
             usage = case.usage + attempts[key].solve.usage
-            self.book[key] = case.model_copy(update={"waiting": fails(case, entry), "usage": usage})
-        return entry, [task for task in tasks if self.book[task.id].waiting]
+            self.book[key] = case.model_copy(
+                update={"waiting": fails(case, candidate), "usage": usage}
+            )
+        return candidate, [task for task in tasks if self.book[task.id].waiting]
 
-    def _can_afford(self, base: Entry) -> bool:
+    def _can_afford(self, base: Candidate) -> bool:
         usage = [usage for proposal in self.proposals for usage in proposal.row.usage]
         spent = self.ledger.proposer_tokens + sum(u.tokens for u in usage if u.role == "proposer")
         usual = max(LEAST_ALLOWANCE, 2 * base.tokens / len(self.tasks))
         allowance = self.session.experiment.search.allowance or usual
         return spent < allowance * (self.ledger.tasks + len(self.tasks))
 
-    def _partner(self, standing: Sequence[Entry], base: Entry) -> Entry | None:
+    def _partner(self, standing: Sequence[Candidate], base: Candidate) -> Candidate | None:
         """A second challenger that is ahead of the base, and wins tasks that the leader loses."""
         leader = standing[0]
         if any(proposal.row.stance == MERGE for proposal in self.proposals):
@@ -173,19 +179,26 @@ class _Search:
                 return other
         return None
 
-    def _has_cost_to_cut(self, entry: Entry) -> bool:
-        """Tried once on each committed code, and never in two batches running."""
+    def _has_cost_to_cut(self, candidate: Candidate, is_committed: bool) -> bool:
+        """Tried once on each committed code, and never in two batches running.
+
+        A new child keeps its calls: only tasks that shaped it could show that they are needless.
+        """
         session, ledger = self.session, self.ledger
         tried = any(proposal.row.stance == SHORTEN for proposal in self.proposals)
         if tried or ledger.shortened > min(ledger.changed, self.batch - 2):
             return False
-        added = gates.length(cached_harness(session.store, entry.harness)) - gates.length(
+        added = gates.length(cached_harness(session.store, candidate.harness)) - gates.length(
             session.seed
         )
-        calls = sum(len(attempt.solve.usage) for attempt in entry.attempts.values())
+        calls = sum(len(attempt.solve.usage) for attempt in candidate.attempts.values())
         is_long = added > NEARLY_FULL * session.experiment.search.added_lines
-        is_dear = calls > MANY_CALLS * len(self.tasks) and not self._failing(entry)
-        return is_long or is_dear or session.experiment.search.objective != "quality"
+        is_dear = calls > MANY_CALLS * len(self.tasks) and not self._failing(candidate)
+        return (
+            is_long
+            or (is_dear and is_committed)
+            or session.experiment.search.objective != "quality"
+        )
 
     def _propose(self, jobs: Sequence[Assignment]) -> None:
         made = gather(run_proposer, jobs)

@@ -1,6 +1,6 @@
 """What every proposer is told of the harness's surroundings."""
 
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.harness.agent_folder import agent_guide
 from tthe.models.prices import Prices
 from tthe.runs.session import Session
@@ -18,7 +18,7 @@ def setting(session: Session, task: Task) -> dict[str, object]:
     }
 
 
-def solver_facts(session: Session, parent: Entry) -> dict[str, object]:
+def solver_facts(session: Session, parent: Candidate) -> dict[str, object]:
     solves = [attempt.solve for attempt in parent.attempts.values()]
     usage = [usage for solve in solves for usage in solve.usage]
     solver = session.model.endpoints["solver"]

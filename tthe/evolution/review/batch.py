@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tthe.domains.loading import feedback
-from tthe.evolution.candidates import Entry
+from tthe.evolution.candidates import Candidate
 from tthe.evolution.casebook import earlier_cases, uses_examples
 from tthe.evolution.observe import observe_harness
 from tthe.evolution.review.cases import Answers, new_case, overruled, review
@@ -23,7 +23,7 @@ SAMPLE = 0.3
 
 
 def review_batch(
-    session: Session, batch: int, tasks: Sequence[Task], incumbent: Entry
+    session: Session, batch: int, tasks: Sequence[Task], incumbent: Candidate
 ) -> list[Case]:
     """The seed's answer is ruled on beside the incumbent's, which tells without labels what
     evolution has gained so far.
@@ -64,7 +64,7 @@ def _feedback(session: Session) -> dict[str, Feedback]:
     return combined([*arrived, *feedback(session.domain).items()])
 
 
-def _worth_a_review(session: Session, tasks: Sequence[Task], incumbent: Entry) -> set[str]:
+def _worth_a_review(session: Session, tasks: Sequence[Task], incumbent: Candidate) -> set[str]:
     """None where nothing would read the cases. Where reviews are dear, the most doubtful."""
     harness = cached_harness(session.store, incumbent.harness)
     if not (session.experiment.search.rounds or uses_examples(session, harness)):

@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 import psycopg
 
-from tthe.domains.sql.schema import Table, schema_text
+from tthe.domains.sql.schema import Relation, schema_text
 from tthe.domains.text.search import Documents
 from tthe.serving.standalone.context import HERE, settings
 
@@ -101,7 +101,7 @@ def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> dict[str, Any]:
     database = databases.get(name) or next(iter(databases.values()))
 
     def schema(tables: list[str] | None = None) -> str:
-        known = [Table(**table) for table in database["tables"]]
+        known = [Relation(**table) for table in database["tables"]]
         chosen = [table for wanted in tables or () for table in named(known, wanted)]
         limit = settings()["schema_characters"]
         return schema_text(chosen or known, settings()["dialect"], task.prompt, limit)
@@ -112,7 +112,7 @@ def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> dict[str, Any]:
     return {"schema": schema, "sql": sql}
 
 
-def named(tables: list[Table], name: str) -> list[Table]:
+def named(tables: list[Relation], name: str) -> list[Relation]:
     wanted = name.replace('"', "").casefold()
     spelled = ((t, {t.name.casefold(), t.reference.replace('"', "").casefold()}) for t in tables)
     if found := [table for table, spellings in spelled if wanted in spellings]:
