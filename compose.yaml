@@ -1,4 +1,4 @@
-# A cluster on one host. See docs/cluster.md.
+# A cluster on one host. See docs/reference/cluster.md.
 name: tthe
 
 x-tthe: &tthe

@@ -1,4 +1,4 @@
-"""The code of docs/custom-domain.md, and the conformance suite that the page offers."""
+"""The code of docs/domains/custom-domain.md, and the conformance suite that the page offers."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ from tthe.harness.files import Harness
 from tthe.harness.solve import solve
 from tthe.runs.session import open_session
 
-PAGE = (Path(__file__).parents[2] / "docs" / "custom-domain.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/domains/custom-domain.md").read_text()
 FILES = dict(re.findall(r"^`([\w.]+)`:\n\n```\w+\n(.*?)^```", PAGE, re.M | re.S))
 
 

@@ -15,7 +15,7 @@ from tthe.runs.tables import TRACES
 from tthe.scoring.summary import summarize
 from tthe.scoring.tables import LABELS
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 
 
 def test_the_views_agree_with_the_summary_and_the_report(shop):

@@ -206,7 +206,7 @@ def test_each_task_keeps_its_own_state_wherever_it_was_read(tmp_path):
 
 
 def test_the_row_in_the_docs_works(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "tools.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/domains/tools.md").read_text()
     row = json.loads(re.findall(r"```json\n(.*?)```", page, re.S)[-1])
     domain = written(tmp_path, **row)
     (task,) = load_tasks(domain)

@@ -96,7 +96,9 @@ class Rehearsal:
         case, _ = place(session, known.model_copy(update={"usage": []}), [solve.answer])
         trace, found = read_trace(session.store, solve.trace), case.find(solve.answer)
         said = [
-            content_text(event["reply"]) if event["kind"] == "llm" else f"log: {event['text']}"
+            ("Reply", content_text(event["reply"]))
+            if event["kind"] == "llm"
+            else ("Log", event["text"])
             for event in trace.events
             if event["kind"] in ("llm", "log")
         ]
@@ -108,7 +110,7 @@ class Rehearsal:
             "unshown": task in self._earlier and {"task": task.text, "best": known.best},
             "shown": examine(session, task, solve.answer).outcome.shown,
             "detail": "" if solve.status == OK else trace.detail,
-            "said": [text for text in said if text.strip() != solve.answer.strip()],
+            "said": [(kind, text) for kind, text in said if text.strip() != solve.answer.strip()],
         }
 
     def read_trace(self, task_id: str | int) -> str:
