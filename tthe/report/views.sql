@@ -1,4 +1,4 @@
--- The views of `tthe.results`. docs/store.md describes them.
+-- The views of `tthe.results`. docs/reference/store.md describes them.
 
 ALTER TABLE candidate_harnesses ADD COLUMN parent VARCHAR;
 UPDATE candidate_harnesses SET parent = parents[1];
