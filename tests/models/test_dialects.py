@@ -149,7 +149,7 @@ def test_a_cut_reply_names_its_limit_and_lasts_only_if_that_is_ours(serve, conne
     server = serve(in_turn(Ending("max_tokens", [thinking("Hmm.")])))
     gateway = connect(server, provider=provider, max_tokens=900)
     reply = ask(gateway)
-    assert reply.detail.endswith("900 tokens, before any answer. Raise model.max_tokens.")
+    assert reply.detail.endswith("900 tokens, before any answer. The limit is model.max_tokens.")
     server.dialect = dialects.Dialect()
     server.dialect.usage = lambda usage: usage | {"output_tokens": 70}
     early = ask(gateway, system="long")

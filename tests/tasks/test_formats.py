@@ -165,7 +165,7 @@ def test_of_a_data_sets_splits_the_test_split_is_read(tmp_path):
         ("t.csv", 'id,question\n1,"Who?\n2,Why?\n', "row 2 of t.csv .* quotation mark"),
         ("t.csv", "id,question\n1,Who?\nTotal,\n", "row 3 of t.csv has no prompt"),
         ("t.csv", "Who?\nWhy?\n", "no column for the prompt"),
-        ("t.csv.gz", gzip.compress(CSV.encode())[:40], "Cannot read"),
+        ("t.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:40], "Cannot read"),
         ("t.jsonl", JSON_LINES[:-9], "row 3 of t.jsonl is not valid JSON"),
         ("t.json", '["Who?"]', "row 1 of t.json must be an object"),
         ("t.json", '{"question": {"0": "Who?"}}', "must be text"),

@@ -78,7 +78,9 @@ def _cut(order: Order, reply: Reply) -> dict[str, Json]:
         return {"detail": detail, "lasting": False}
     setting = "agent_max_tokens" if order.call.role in AGENTS and table == "model" else "max_tokens"
     limit = "the call's max_tokens" if order.call.request.max_tokens else f"{table}.{setting}"
-    return {"detail": f"The reply was cut at {order.max_tokens} tokens{unseen}. Raise {limit}."}
+    return {
+        "detail": f"The reply was cut at {order.max_tokens} tokens{unseen}. The limit is {limit}."
+    }
 
 
 def _refuse_cut_prompt(order: Order, reported: int) -> None:
