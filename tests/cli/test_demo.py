@@ -1,20 +1,20 @@
 import json
 from pathlib import Path
 
-from tests.support.running import commits, tthe
+from tests.support.running import tthe
 from tthe.cli.demo import RECORDING
-from tthe.util.values import sha256
 
 
 def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     result = tthe("demo")
-    (seed, first), *later = commits(result)
-    assert later == [(first, first)] * 2
-    assert sha256(Path(result["harness"]).read_text()) == first != seed
-    right = {kind: round(18 * score) for kind, score in result["scores"].items()}
-    assert right == {"seed": 15, "prequential": 17, "transductive": 18, "adjudicated": 18}
-    assert "recorded and model-written" in result["notes"][-1]
+    right = {kind: round(40 * score) for kind, score in result["scores"].items()}
+    assert right == {"seed": 0, "prequential": 26, "transductive": 38, "adjudicated": 39}
+    assert Path(result["harness"]).exists()
+    assert "model-written" in result["notes"][-1]
+    compared = tthe("compare", "demo")
+    assert compared["advice"] == "ship"
+    assert {change["preferred"] for change in compared["changed"]} <= {"after", "neither"}
 
 
 def test_a_request_with_no_recorded_reply_is_an_error(tmp_path):

@@ -41,7 +41,8 @@ def test_both_harnesses_are_scored_afresh_and_the_server_is_stopped(llama):
 
     result = tthe("demo", "--local", "--gguf", llama)
 
-    assert result["local"] == {"seed": 0, "evolved": 0}
+    # The evolved harness answers most messages without asking the solver.
+    assert result["local"]["seed"] == 0 < result["local"]["evolved"]
     assert not psutil.pid_exists(int(llama.with_name("pid").read_text()))
 
 

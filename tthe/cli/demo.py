@@ -21,8 +21,8 @@ from tthe.util.formatting import percent
 if TYPE_CHECKING:
     from tthe.home import Home
 
-DEMO = Path(__file__).parents[1] / "domains" / "sql" / "example"
-RECORDING = Path(__file__).parents[1] / "demo" / "recording.jsonl"
+DEMO = Path(__file__).parents[1] / "demo"
+RECORDING = DEMO / "recording.jsonl"
 REPLAY = [
     "name=demo",
     "model.provider=replay",
@@ -30,8 +30,8 @@ REPLAY = [
     "model.name=recorded",
 ]
 RECORDED = (
-    "The replies in this demo are recorded and model-written. Everything else runs for real: "
-    "the sandbox, the database, the gates, the judge's sums and the scoring."
+    "This demo replays a recorded run. The solver's replies are SmolLM2-360M's, and the teacher's "
+    "are model-written. The sandbox, the gates, the judge's sums and the scoring run for real."
 )
 PUBLISHED_SOLVER = "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF:Q8_0"
 LOCAL_KEY = "TTHE_DEMO_KEY"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tthe.runs.rows import CandidateRow, Ruling, Verdict
+from tthe.runs.rows import CARRIED, CandidateRow, Ruling, Verdict
 from tthe.runs.session import Session
 from tthe.runs.tables import CANDIDATES, COMMITS, VERDICTS
 
@@ -71,10 +71,12 @@ def _rejected(
     scores = {standing.name: standing.score for standing in verdict.standings}
     raced = {result.name: result for result in verdict.comparisons}
     for row in candidates:
+        if row.name == CARRIED:
+            continue
         if row.round and row not in kept and (result := raced.get(row.name)):
             yield (
                 row,
-                f"it won {result.lead:+.1f} of {result.tasks} tasks on balance: no proven gain",
+                f"not committed; {result.lead:+.1f} tasks in {result.tasks} against its incumbent",
             )
         elif row.state == "out":
             yield row, "out: " + ", ".join(gate.name for gate in row.gates if not gate.passed)
