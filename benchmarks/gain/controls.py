@@ -1,4 +1,4 @@
-"""What the evolved harness on `intents` is held against: two harness folders, and GEPA."""
+"""What the evolved harness on `intents` is held against: examples alone, and GEPA."""
 
 import json
 
@@ -13,18 +13,6 @@ from tthe.models.types import Call, Request
 from tthe.runs.session import open_session
 from tthe.util.templates import render
 
-VOTE = """
-
-once = solve
-
-
-def solve(task, ctx):
-    ask, labels = ctx.llm, ctx.spec().labels
-    answers = [once(task, ctx)]
-    ctx.llm = lambda prompt, system: ask(prompt, system, temperature=0.7)
-    answers += [once(task, ctx) for _ in range({draws} - 1)]
-    return max(answers, key=lambda answer: (answer in labels, answers.count(answer)))
-"""
 NEAREST = """
 
 once = solve
@@ -40,10 +28,9 @@ VALIDATION_TASKS = 40
 METRIC_CALLS = 400
 
 
-def write_controls(folder, draws):
-    """`vote` is the seed's majority. `nearest` shows it four cases, and is not evolved."""
+def write_nearest(folder):
+    """The seed, shown the four nearest cases and not evolved."""
     seed, evolved = Harness.read(folder / "seed").files[MAIN], Harness.read(folder / "evolved")
-    Harness.of(seed + VOTE.format(draws=draws)).write(folder / "vote")
     Harness({MAIN: seed + NEAREST, EXAMPLES: evolved.files[EXAMPLES]}).write(folder / "nearest")
 
 

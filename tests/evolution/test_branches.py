@@ -157,8 +157,9 @@ def test_a_full_context_ends_the_conversation(shop):
 
 def test_a_run_with_no_valid_proposal_says_so(shop):
     result = tthe("run", shop({"proposer": lambda request: "Hello."}, search=ONE)[0])
-    said = "No proposal was valid (1 never_submitted), so the harness did not change."
-    assert said in result["notes"]
+    why, what = result["notes"][:2]
+    assert "1 of 1 proposal, as `never_submitted`" in why
+    assert what.startswith("No proposal was valid, so the harness's code did not change")
 
 
 @pytest.mark.parametrize(("preset", "remembers"), [("default", True), ("paper", False)])

@@ -252,6 +252,6 @@ def test_a_missing_answer_fails_and_rows_of_other_tasks_are_ignored(shop, tmp_pa
     file.write_text("\n".join(map(json.dumps, [*rows, {"task_id": 99, "answer": [1]}])))
     result = tthe("grade", path, file)
     assert [row["score"] for row in result["answers"]] == [1, 0]
-    assert result["systems"] == [{"system": "a", "score": 0.25, "missing": 2}]
+    assert result["systems"] == [{"system": "a", "score": 0.25, "missing": 2, "fields": {}}]
     file.write_text(json.dumps(rows[1]))
     assert "no `answer`" in tthe("grade", path, file, code=2)["error"]

@@ -32,6 +32,7 @@ def test_a_slice_by_length_needs_no_key_and_hands_its_groups_on(tmp_path, monkey
     write_tasks(tmp_path, 5, gold=golds.__getitem__)
     options = ("slice", path, "--out", out, "--by", "length", "--size", 3)
     assert tthe(*options)["ids"] == ["q0", "q2", "q3"]
+    out.write_text('["edited"]')
     assert "--force" in tthe(*options, "--group-gold", code=2)["error"]
     assert tthe(*options, "--group-gold", "--force")["ids"] == [["q0", "q2"], "q3"]
     with open_session(load_experiment(path, [f"tasks.ids={out}"])) as session:

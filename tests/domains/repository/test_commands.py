@@ -31,7 +31,7 @@ def test_the_example_conforms(example):
 @pytest.mark.docker
 def test_predictions_are_the_answers_behind_each_score(example, tmp_path):
     with ScriptedServer(responder(case)) as server:
-        settings = [*ONE_TASK, f"model.base_url={server.url}"]
+        settings = [*ONE_TASK, f"model.base_url={server.url}", "judge.strictness=0"]
         evolve(example, *settings)
 
     def exported(*choice):
