@@ -77,6 +77,7 @@ class Scenario:
     pace: float = 1.0
     """0 answers at once."""
     seed: int = 0
+    concurrency: int = 32
 
     def __post_init__(self) -> None:
         self.branches = self.branches or (2 if self.search == "cases" else 3)
@@ -98,6 +99,7 @@ class Scenario:
         files = {"path": self.spider / "dev.json", "databases": self.spider / "database"}
         search = {"batch_size": self.batch_size, "branches": self.branches, "rounds": self.rounds}
         table = {"domain": "sql", "tasks": {**files, "ids": f"{name}.json"}, "search": search}
+        table["model"] = {"concurrency": self.concurrency}
         return write_experiment(folder, table, url, name, base={}, **SEARCHES[self.search])
 
     def respond(self, request: Json) -> Json:

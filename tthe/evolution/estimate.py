@@ -15,9 +15,10 @@ CHARACTERS_PER_TOKEN = 4
 # Guesses at what cannot be known beforehand, from the runs in docs/figures.md.
 REPLY_TOKENS = 60
 JUDGE_PROMPT_TOKENS = 550
-PROPOSER_PROMPT_TOKENS = 3500
-PROPOSER_REPLY_TOKENS = 1200
-PROPOSER_TURNS = 3
+PROPOSER_PROMPT_TOKENS = 2800
+PROPOSER_REPLY_TOKENS = 700
+PROPOSER_TURNS = 2.5
+SEARCHED_BATCHES = 0.35
 SOLVE_CALLS = 1.5
 SOLVE_CALLS_WITH_STATE = 10
 NEW_ANSWERS = 0.5
@@ -45,14 +46,15 @@ def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
     prompt = fmean(len(task.text) for task in sample) / CHARACTERS_PER_TOKEN
     background = fmean(len(domain.background(task)) for task in sample) / CHARACTERS_PER_TOKEN
     whole, size = prompt + background, min(len(tasks), experiment.search.batch_size)
-    opening = PROPOSER_PROMPT_TOKENS + background + size * (prompt + 3 * REPLY_TOKENS)
+    opening = PROPOSER_PROMPT_TOKENS + background + size * (prompt + 2 * REPLY_TOKENS)
     proposal = _talks(1, PROPOSER_TURNS, opening, PROPOSER_REPLY_TOKENS)
     if experiment.reviews:
         counts = _from_cases(session, len(tasks), proposal.input_tokens + proposal.output_tokens)
     else:
         counts = _from_branches(session, tasks)
-    steps = SOLVE_CALLS_WITH_STATE if domain.stateful else SOLVE_CALLS
-    probes = experiment.judge.probes and domain.probes(tasks[0], [])
+    # Where there is an environment to look at, solves and rulings take further turns.
+    probes = domain.probes(tasks[0], [])
+    steps = SOLVE_CALLS_WITH_STATE if domain.stateful else SOLVE_CALLS if probes else 1
     judging = {
         "adjudicate": _talks(counts.rulings, 1.5 if probes else 1, whole + JUDGE_PROMPT_TOKENS),
         "agentic": _talks(len(tasks) / size, PROPOSER_TURNS, opening),
@@ -67,15 +69,14 @@ def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
 
 
 def _from_cases(session: Session, tasks: int, proposal_tokens: int) -> _Counts:
-    """As if failures kept coming, so that the allowance is what ends the search."""
     search = session.experiment.search
     if not search.rounds:
         return _Counts(0, tasks, 0)
     batches = -(-tasks // search.batch_size)
     allowed = tasks * (search.allowance or LEAST_ALLOWANCE) / proposal_tokens
-    proposals = min(batches * search.branches, max(search.branches, allowed))
-    raced = min(session.experiment.judge.recheck, tasks - min(tasks, search.batch_size)) / 2
-    solves = 2 * tasks + proposals * (search.tries / 2 + min(tasks, search.batch_size) + raced)
+    proposals = max(search.branches, min(SEARCHED_BATCHES * batches * search.branches, allowed))
+    raced = min(session.experiment.judge.recheck, tasks - min(tasks, search.batch_size)) / 3
+    solves = 2 * tasks + proposals * (search.tries / 3 + min(tasks, search.batch_size) + raced)
     reviewed = REVIEWED_SHARE if session.domain.costly_review else 1
     return _Counts(proposals, solves, tasks * reviewed + proposals * search.batch_size / 5)
 
