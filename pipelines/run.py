@@ -46,7 +46,7 @@ def run_pending(
     session: Session, before_spending: BeforeSpending | None = None, on_batch: OnBatch | None = None
 ) -> list[Exception]:
     """Returns the faults in scoring. The caller holds the experiment's lock."""
-    to_do, stream = list(pending(session)), stream_of(session)
+    to_do, stream = list(pending(session, after_edits=True)), stream_of(session)
 
     def report(done: int) -> None:
         if on_batch:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.running import tthe
+from tests.support.scripted.server import ScriptedServer
 from tests.tasks.support import saved
 from tthe.domains import domain_class
 from tthe.domains.loading import load_tasks
@@ -106,3 +107,17 @@ def test_an_edit_gives_new_results(project):
     assert score() == 0
     saved(project, "shelves/case.py", "def spelled(text): return 'Nine.'")
     assert score() == 1
+
+
+def test_a_finished_run_gives_new_results_after_an_edit(project):
+    def score():
+        forget()
+        with ScriptedServer(lambda request: "OK") as server:
+            settings = ["--set", "search.rounds=0", "--set", f"model.base_url={server.url}"]
+            result = tthe("run", project / "experiment.toml", *settings)
+        return result["scores"]["seed"], result["scores"]["prequential"]
+
+    assert score() == (1, 1)
+    saved(project, "pages/hours", "Ten")
+    assert score() == (0, 0)
+    assert tthe("audit", project / "experiment.toml")["ok"]

@@ -116,6 +116,7 @@ def commit(session: Session, batch: int) -> None:
         version=__version__,
         evidence=[Pin(table=t.name, file=partition.file(t) or "") for t in PINNED],
         reported_models=sorted({u.model for u in usage_in(partition, tables.TRACES)} - {""}),
+        own_tools=session.own_tools(batch_tasks(partition)),
         rules=session.experiment.rules_text,
         feedback=sum(bool(case.feedback) for case in partition.read(tables.CASES)),
         review=_needs_review(session, partition, candidates[verdict.winner].harness),

@@ -229,6 +229,8 @@ class Commit(Row):
     reported_models: list[str] = []
     """What the solver's server called the model."""
     rules: str = ""
+    own_tools: str = ""
+    """For a user's domain whose tools only read: a hash of their code and files."""
     feedback: int = 0
     """How many cases took the owner's feedback in this batch."""
 

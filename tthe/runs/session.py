@@ -76,6 +76,15 @@ class Session:
             ("world", task.hash),
         )
 
+    def own_tools(self, tasks: Sequence[Task]) -> str:
+        """Tools with state may write to their own files, which would pass for an edit."""
+        sources = self.domain.sources
+        if self.domain.stateful or not sources.code:
+            return ""
+        # A domain with its own fingerprint may sit on live data, where only its code holds still.
+        follows_files = type(self.domain).fingerprint is Domain.fingerprint
+        return digest(sources.code, [sources.version(task) for task in tasks if follows_files])
+
     def guide(self, task: Task) -> str:
         """The domain may have to start a task's services to write it."""
         return self._texts.get(lambda: self.domain.guide(task), ("guide", task.hash))
