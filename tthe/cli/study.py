@@ -16,12 +16,11 @@ from tthe.cli.common import (
 )
 from tthe.cli.outputs import Force, OutputFile
 from tthe.errors import BadInput
-from tthe.util.formatting import columns, money, percent
+from tthe.util.formatting import columns, percent
 
 if TYPE_CHECKING:
     from tthe.scoring.slices import Slice
     from tthe.study.design import Design
-    from tthe.study.result import StudyResult
 
 AXIS = "KEY=A,B"
 CONTROLS = (
@@ -77,6 +76,8 @@ def study(
         document = {"study": planned.plan.name, "job": "study", "experiments": names}
         emit(as_json, document, lambda: "\n  ".join([advice, *names]))
     else:
+        from tthe.report.summary import study_text
+
         result = run_study(planned, Home.of(planned.base), progress)
         emit(as_json, result.model_dump(), lambda: study_text(result))
 
@@ -84,48 +85,6 @@ def study(
 def _listed(values: list[str]) -> list[str]:
     names = [name.strip() for value in values for name in value.split(",")]
     return [] if names == ["none"] else names
-
-
-def study_text(result: "StudyResult") -> str:
-    priced = any(arm.dollars for arm in result.arms)
-    arms = columns(
-        [
-            "arm",
-            "score",
-            "90% interval",
-            "transductive",
-            "tasks",
-            "N",
-            "tokens",
-            *["cost"] * priced,
-        ],
-        (
-            [
-                arm.name,
-                percent(arm.score),
-                "-" if arm.score is None else f"{percent(arm.low)} to {percent(arm.high)}",
-                percent(arm.transductive),
-                arm.tasks or "-",
-                "-" if arm.draws is None else f"{arm.draws:.1f}",
-                f"{arm.tokens:,}",
-                *[money(arm.dollars)] * priced,
-            ]
-            for arm in result.arms
-        ),
-    )
-    rows = [
-        [
-            d.arm,
-            d.baseline,
-            f"{100 * d.mean:+.1f}",
-            f"{100 * d.low:+.1f} to {100 * d.high:+.1f}",
-            d.verdict or "-",
-        ]
-        for d in result.differences
-    ]
-    differences = columns(["arm", "against", "points", "90% interval", "verdict"], rows)
-    parts = ["\n".join(result.summary), arms, differences if rows else "", *result.notes]
-    return "\n\n".join(filter(None, parts))
 
 
 def _estimate(planned: "Design", as_json: bool) -> None:

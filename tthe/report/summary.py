@@ -2,7 +2,7 @@
 
 from tthe.scoring.summary import Summary
 from tthe.study.result import StudyResult
-from tthe.util.formatting import columns, percent
+from tthe.util.formatting import columns, money, percent
 
 MEANINGS = {
     "seed": "the harness that the experiment started from",
@@ -45,8 +45,18 @@ def summary_text(summary: Summary) -> str:
 
 
 def study_text(result: StudyResult) -> str:
+    priced = any(arm.dollars for arm in result.arms)
     arms = columns(
-        ["arm", "score", "90% interval", "transductive", "tasks", "N", "tokens"],
+        [
+            "arm",
+            "score",
+            "90% interval",
+            "transductive",
+            "tasks",
+            "N",
+            "tokens",
+            *["cost"] * priced,
+        ],
         (
             [
                 arm.name,
@@ -56,6 +66,7 @@ def study_text(result: StudyResult) -> str:
                 arm.tasks or "-",
                 "-" if arm.draws is None else f"{arm.draws:.1f}",
                 f"{arm.tokens:,}",
+                *[money(arm.dollars)] * priced,
             ]
             for arm in result.arms
         ),

@@ -18,7 +18,8 @@ from tthe.store.buckets import Seen, named_faults, options_for
 from tthe.util.concurrency import SingleFlight
 from tthe.util.values import Json, sha256
 
-FORMAT = 1
+FORMAT = 2
+"""2 has cases, and harnesses of several files. It only adds to 1, which opens as it is."""
 
 
 class Files:
