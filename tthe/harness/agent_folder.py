@@ -48,7 +48,7 @@ def data_files(experiment: Experiment) -> list[str]:
 
 
 def may_edit(experiment: Experiment, name: str) -> bool:
-    """Whether a proposer may change, add or delete this file."""
+    """Whether a proposer may change or add this file."""
     agent, path = settings_of(experiment), PurePosixPath(name)
     is_plain = str(path) == name and name.isprintable() and not path.is_absolute()
     if not is_plain or "\\" in name or NEVER.match_file(name):
