@@ -16,10 +16,10 @@ from tests.support.quiz import (
 from tests.support.running import evolve, partition, spelled, tthe
 from tests.support.scripted.server import ScriptedServer
 from tthe.assets.partitions import partition_key
-from tthe.cli.study import study_text
 from tthe.home import Home
 from tthe.pipelines.definitions import defs
 from tthe.pipelines.instance import open_instance
+from tthe.report.summary import study_text
 from tthe.runs.registration import read_stream
 from tthe.store.store import Store
 from tthe.study.plan import CONTROL_ANSWERS
