@@ -39,9 +39,14 @@ def test_every_passing_fault_is_retried_and_announced_once(serve, connect, provi
 
 
 def test_mixed_faults_change_no_reply(serve, connect, provider):
-    dice = random.Random(0)
-    clean = serve(text_of)
-    flaky = serve(lambda seen: dice.choice(PASSING) if dice.random() < 0.3 else text_of(seen))
+    own_dice = {}
+
+    def now_and_then(seen):
+        # Shared dice would let the threads' order give one request three empty replies in a row.
+        dice = own_dice.setdefault(text_of(seen), random.Random(text_of(seen)))
+        return dice.choice(PASSING) if dice.random() < 0.3 else text_of(seen)
+
+    clean, flaky = serve(text_of), serve(now_and_then)
     calls = [call(f"q{n}") for n in range(60)]
     expected = gather(connect(clean, "clean", provider=provider).ask, calls)
     assert gather(connect(flaky, "flaky", provider=provider).ask, calls) == expected
