@@ -106,17 +106,16 @@ def _after(
 ) -> Ledger:
     """A leader that is not proven yet runs again on the next batch, which costs no proposer."""
     proposals = [row for row in rows if row.round]
-    hopeful = leader is not None and (leader.accepted or leader.lead > max(0, leader.price))
-    waits = next((r for r in rows if hopeful and leader and r.name == leader.name), None)
-    waits = None if leader and leader.accepted else waits
+    won, waits = bool(leader and leader.accepted), None
+    if leader and not won and leader.lead > max(0, leader.price):
+        waits = next(row for row in rows if row.name == leader.name)
     spent = sum(u.tokens for row in proposals for u in row.usage if u.role == "proposer")
     repairs = any(row.stance != SHORTEN for row in proposals)
     shortened = any(row.stance == SHORTEN for row in proposals)
-    won = bool(leader and leader.accepted)
     return Ledger(
         tasks=ledger.tasks + tasks,
         proposer_tokens=ledger.proposer_tokens + spent,
-        misses=0 if won else ledger.misses + (repairs and not hopeful),
+        misses=0 if won else ledger.misses + (repairs and waits is None),
         shortened=batch if shortened else ledger.shortened,
         changed=batch if won else ledger.changed,
         contender=waits.harness if waits else None,
