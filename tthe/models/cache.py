@@ -1,4 +1,9 @@
-"""The reply cache, which sends each request once over all threads and processes."""
+"""The reply cache, which sends each request once over all threads and processes.
+
+What a repaired server might answer differently is not stored: a rejected, overflowed or empty
+reply, or one that the server cut early. Finished batches keep their results, and an experiment with
+a new `name` asks again.
+"""
 
 import time
 from collections.abc import Callable, Iterable

@@ -1,4 +1,8 @@
-"""What usage costs: at the user's prices, or else at those that genai-prices ships."""
+"""What usage costs: at the user's prices, or else at those that genai-prices ships.
+
+A role's price is its own `prices`, else `budget.prices` at the solver's address, else the published
+one, else `budget.prices`.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress

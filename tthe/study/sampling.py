@@ -1,4 +1,8 @@
-"""Best-of-N on one harness: independent draws, and a choice among them that needs no label."""
+"""Best-of-N on one harness: independent draws, and a choice among them that needs no label.
+
+A matched control may spend on each batch what evolution spent there, and carries the difference
+forward. A model that never varies gains nothing from it.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""What a study adds to a batch once it is committed. Nothing here sees a label."""
+"""What a study adds to a batch once it is committed. Nothing here sees a label.
+
+The `examples` control takes its cases from the evolved run's earlier batches, never of the task's
+own group. Its cost leaves out their review, and the paper's search keeps no cases.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

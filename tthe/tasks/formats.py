@@ -1,4 +1,7 @@
-"""The rows of task files, one at a time, whatever the format."""
+"""The rows of task files, one at a time, whatever the format.
+
+JSON lists and workbooks are parsed whole, and the others row by row.
+"""
 
 import csv
 import gzip

@@ -1,4 +1,7 @@
-"""Which packages a task gets. It is decided by the prompt, and never by gold."""
+"""Which packages a task gets. It is decided by the prompt, and never by gold.
+
+The versions are old because many DS-1000 references fail on pandas 3.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""LiveCodeBench's rule: a program is right when it passes every public and hidden test."""
+"""LiveCodeBench's rule: a program is right when it passes every public and hidden test.
+
+The official grader mocks standard input, wraps a program in a function (which breaks `global`),
+limits wall time, and lets tests share one module. None of that is so here.
+"""
 
 from contextlib import closing
 

@@ -1,4 +1,8 @@
-"""Hands out fresh checkouts, a limited number at a time."""
+"""Hands out fresh checkouts, a limited number at a time.
+
+A container has no network, capabilities or host folder, and sees one commit of history. Commands
+run as nobody. As root, one file may have 2 GB, and the total is unlimited.
+"""
 
 import os
 import threading
