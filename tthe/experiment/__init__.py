@@ -43,7 +43,7 @@ class Experiment(Section):
     agent: AgentSettings | None = None
     tools: dict[str, ToolSettings] = {}
     rules: Located | None = None
-    """A text file of what the owner knows and no data shows. Every role and `ctx.rules` get it."""
+    """A text file of what you know and no task shows, for the teacher and `ctx.rules`."""
     preset: Literal["default", "paper"] = "default"
     """`paper` is the algorithm as published."""
     commit: Literal["auto", "review"] = "auto"

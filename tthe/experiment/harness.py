@@ -31,7 +31,7 @@ class AgentSettings(Section):
     entry: FunctionName
     """`module:function`, sync or async. It returns text, JSON or a pydantic model."""
     takes: Literal["auto", "prompt", "messages"] = "auto"
-    """What the function is given. `auto` goes by its first parameter's name and type."""
+    """`auto` gives messages to a parameter that is a list, or is named like `history`."""
     requirements: str | None = None
     """A file in the folder. Unset: `requirements.txt`, or else `pyproject.toml`."""
     python: str | None = Field(None, pattern=r"^3\.[1-9]\d(\.\d+)?$")
@@ -66,11 +66,11 @@ class ToolSettings(Section):
     headers_env: dict[str, str] = {}
     """For `url`: header names, each with the variable that holds its value."""
     read_only: bool | list[str] = []
-    """Tools that change nothing, or `true` for all. A server's own `readOnlyHint` counts too."""
+    """Tools that change nothing, or `true` for all."""
     fresh: bool = False
-    """Each solve starts its own server, whose changes end with it. All tools are offered."""
+    """Each solve starts its own server."""
     allow: list[str] = []
-    """Tools to offer although they change things. Every candidate will call them."""
+    """Tools to offer although they change things."""
     seconds: float = Field(60, gt=0)
     """How long the start, and each call, may take."""
 

@@ -14,13 +14,13 @@ class PriceSettings(Section):
     """Dollars per million tokens."""
 
     input: float = Field(ge=0)
-    """Dollars per million input tokens."""
+    """Dollars per million tokens."""
     output: float = Field(ge=0)
-    """Dollars per million output tokens."""
+    """The same for output."""
     cache_read: float | None = Field(None, ge=0)
-    """The same for input read from the provider's prompt cache. Default: `input`."""
+    """For reads of the provider's prompt cache. Default: `input`."""
     cache_write: float | None = Field(None, ge=0)
-    """The same for input written to that cache. Default: 1.25 times `input`."""
+    """For writes to it. Default: 1.25 times `input`."""
 
 
 class RoleSettings(Section):
@@ -72,7 +72,7 @@ class ModelSettings(Section):
     name: str = Field(min_length=1)
     """The model's name, or on Azure the deployment's."""
     teacher: NameOrTable = None
-    """A model's name or a table, for proposers, the judge, signals and the grader."""
+    """A model's name, or a table of these keys, for all roles but the solver."""
     proposer: NameOrTable = None
     """Overrules `teacher` for proposers."""
     judge: NameOrTable = None
@@ -109,7 +109,7 @@ class ModelSettings(Section):
 
 class BudgetSettings(Section):
     tokens: int = Field(50_000_000, ge=0)
-    """The most input, output and prompt-cache tokens, of all roles but the grader together."""
+    """The most tokens, cached ones included, of all roles but the grader."""
     dollars: float | None = Field(None, ge=0)
     """A second limit. It needs a price for each role's model."""
     prices: PriceSettings | None = None

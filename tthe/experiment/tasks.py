@@ -15,7 +15,7 @@ class TaskSettings(Section):
     ids: Located | None = None
     """A file that chooses tasks and orders them. Without it, all run in the file's order."""
     feedback: Located | None = None
-    """A file or a folder of thumbs, comments and corrections, by task id. The teacher reads it."""
+    """A file or a folder of thumbs, comments and corrections."""
     labels: Located | None = None
     """A file or a folder of labels that arrive apart from their tasks. It may not exist yet."""
     columns: dict[str, str] = {}
