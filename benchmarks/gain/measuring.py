@@ -11,7 +11,6 @@ from scipy.stats import bootstrap
 from benchmarks.gain import sets
 from tthe.domains.loading import load_tasks
 from tthe.evolution.observe import run_harness
-from tthe.evolution.propose.gates import length
 from tthe.experiment_file import load_experiment
 from tthe.harness.files import Harness
 from tthe.harness.stored import get_harness, put_harness
@@ -88,7 +87,7 @@ def test(name, folder, harnesses, overrides):
         scores, tokens = score(folder, path, overrides)
         print(
             f"{path.name}: {fmean(scores.values()):.1%} of {len(scores)} tasks, "
-            f"{tokens:,.0f} tokens an answer, {length(Harness.read(path))} lines"
+            f"{tokens:,.0f} tokens an answer, {Harness.read(path).lines} lines"
         )
         for other, theirs in earlier.items():
             differences = [100 * (scores[key] - theirs[key]) for key in scores]

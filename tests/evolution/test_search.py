@@ -96,7 +96,7 @@ def test_a_lone_failure_waits_for_another(sort, tmp_path):
         return next(b for b in parcels.BINS if (b != truth(parcel)) == hard)
 
     _, server, _ = sort(harness(90), roles={"solver": solver})
-    assert [len(partition(batch).read(CANDIDATES)) for batch in range(3)] == [1, 1, 3]
+    assert [len(partition(batch).read(CANDIDATES)) for batch in range(3)] == [1, 1, 2]
     failing = opening(asked(server, "proposer")[0]).partition("# Cases that it does not")[0]
     assert "## Task p3\n" in failing
     assert "## Task p25\n" in failing
@@ -106,15 +106,53 @@ def test_a_lone_failure_waits_for_another(sort, tmp_path):
     assert verdict.ledger.contender
 
 
-def test_a_lead_that_is_not_proven_runs_again_without_a_proposer(sort):
+def failing_on(wrong):
+    """A solver that gets the parcels wrong which `wrong` lists for its harness's skill."""
+
     def solver(request):
         text = text_of(request)
         number = int(parcel_of(text).partition("-")[2])
-        wrong = {"skill 1 ": (0, 1, 2, 10, 11, 12), "skill 100 ": (3,)}
-        hard = any(key in text and number in numbers for key, numbers in wrong.items())
+        hard = any(f"skill {key} " in text and number in numbers for key, numbers in wrong.items())
         return next(b for b in parcels.BINS if (b != truth(parcel_of(text))) == hard)
 
-    sort(harness(1), roles={"solver": solver}, tasks=20)
+    return {"solver": solver}
+
+
+def test_small_gains_add_up(sort):
+    """Each child mends one task of its batch, which alone proves nothing."""
+    later = (20, 21, 22, 23)
+    solver = failing_on({1: (0, 1, *later), 2: (1, *later), 3: (1, *later[1:])})
+
+    def proposer(request):
+        return submit(harness(3 if "skill 2 " in opening(request).rpartition("# Your")[2] else 2))
+
+    sort(harness(1), proposer, solver, search={"rounds": 1})
+    assert [partition(batch).one(COMMITS).winner for batch in (0, 1)] == ["incumbent"] * 2
+    assert partition(2).read(CANDIDATES)[-1].parents == ["carried"]
+    assert committed(2).files["harness.py"] == harness(3)
+
+
+def test_half_of_the_waiting_failures_are_kept_for_the_race(sort):
+    """The first search spends the allowance, so the second batch's failures all wait."""
+    solver = failing_on({1: (0, 1, *range(10, 18))})
+
+    def proposer(request):
+        skill = 100 if "## Task p10\n" in opening(request) else 1
+        return [tool_call("submit_harness", source=harness(skill), summary="long" * 10_000)]
+
+    _, server, _ = sort(harness(1), proposer, solver, search={"allowance": 500})
+    shown = [
+        n for n in range(10, 18) if f"## Task p{n}\n" in opening(asked(server, "proposer")[-1])
+    ]
+    assert shown == [10, 11, 12, 13]
+    recheck = partition(2).one(VERDICTS).recheck
+    assert {"p14", "p15", "p16", "p17"} <= set(recheck.task_ids)
+    assert recheck.passed
+    assert len(asked(server, "proposer")) == 2  # The allowance had room for one branch only.
+
+
+def test_a_lead_that_is_not_proven_runs_again_without_a_proposer(sort):
+    sort(harness(1), roles=failing_on({1: (0, 1, 2, 10, 11, 12), 100: (3,)}), tasks=20)
     assert [partition(batch).one(COMMITS).winner for batch in (0, 1)] == ["incumbent", "carried"]
     assert not any(row.round for row in partition(1).read(CANDIDATES))
 

@@ -73,10 +73,3 @@ def _pair(case: Case, answer: str, rivals: str) -> tuple[float, float] | None:
     if mine and theirs:
         return None if mine.outcome == theirs.outcome else (mine.belief, theirs.belief)
     return (0.0, 1.0) if case.failure and answer != rivals else None
-
-
-def ranked(
-    session: Session, book: Casebook, candidates: Sequence[Candidate], base: Candidate
-) -> list[Candidate]:
-    """Best first. Among equals the earlier stays ahead."""
-    return sorted(candidates, key=lambda candidate: -against(session, book, candidate, base).worth)

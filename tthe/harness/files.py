@@ -15,6 +15,8 @@ NOTES = "notes.md"
 EXAMPLES = "examples.jsonl"
 NEAREST = "nearest.py"
 SUFFIXES = {".py", ".md", ".txt", ".json", ".jsonl"}
+LINE_CHARACTERS = 120
+"""A longer line counts as several, so that joining lines does not make code short."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,9 @@ class Harness:
 
     @property
     def lines(self) -> int:
-        return sum(len(text.splitlines()) for text in self.code.values())
+        """Without the notes, which have their own bound."""
+        lines = (line for k, text in self.code.items() if k != NOTES for line in text.splitlines())
+        return sum(1 + len(line) // LINE_CHARACTERS for line in lines)
 
     def edited(self, changes: Mapping[str, str | None]) -> "Harness":
         """None deletes a file."""

@@ -1,5 +1,6 @@
 """The rows of the tables that evolution writes. None has a column derived from gold."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import model_validator
@@ -154,17 +155,30 @@ class Ledger(Row):
     """What the search remembers between batches, besides the cases."""
 
     tasks: int = 0
+    proposals: int = 0
     proposer_tokens: int = 0
     misses: int = 0
-    """Searches in a row that found nothing."""
+    """Searches since the code last changed."""
     changed: int = -1
     """The batch that last changed the code, and next the one that last tried to shorten it."""
     shortened: int = -2
     contender: str | None = None
     contender_card: str = ""
+    contender_lead: float = 0
     contender_batch: int = 0
     rival: str = ""
     """The harness that the contender is to meet."""
+
+    def charged(self, tasks: int, rows: Iterable[CandidateRow]) -> "Ledger":
+        """With a batch's tasks, and what its proposers have spent."""
+        proposed = [row for row in rows if row.round]
+        spent = sum(u.tokens for row in proposed for u in row.usage if u.role == "proposer")
+        totals = {
+            "tasks": self.tasks + tasks,
+            "proposals": self.proposals + len(proposed),
+            "proposer_tokens": self.proposer_tokens + spent,
+        }
+        return self.model_copy(update=totals)
 
 
 class CandidateScore(Row):

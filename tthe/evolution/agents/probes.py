@@ -51,7 +51,7 @@ def batch_probes(
 
 def find_task(tasks: Mapping[str, Task], task_id: Json) -> Task:
     if str(task_id) not in tasks:
-        raise ToolError(f"`task_id` must be one of: {', '.join(tasks)}.")
+        raise ToolError(f"The task's id must be one of: {', '.join(tasks)}.")
     return tasks[str(task_id)]
 
 

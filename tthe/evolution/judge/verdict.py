@@ -52,9 +52,7 @@ def judge_by_cases(
         best=tally.best_answers(contest, winner),
         recheck=_recheck(ran, book, tasks, leader),
         comparisons=ran.comparisons,
-        ledger=_after(ledger, batch, len(tasks), rows, leader, since).model_copy(
-            update={"rival": winner.harness}
-        ),
+        ledger=_after(ledger, batch, rows, leader, winner, since),
     )
     return verdict, ran.book
 
@@ -99,26 +97,25 @@ def _reason(leader: Challenge | None, results: Sequence[Challenge], base: Candid
 def _after(
     ledger: Ledger,
     batch: int,
-    tasks: int,
     rows: Sequence[CandidateRow],
     leader: Challenge | None,
+    winner: Candidate,
     since: int,
 ) -> Ledger:
     """A leader that is not proven yet runs again on the next batch, which costs no proposer."""
-    proposals = [row for row in rows if row.round]
+    stances = {row.stance for row in rows if row.round}
     won, waits = bool(leader and leader.accepted), None
     if leader and not won and leader.lead > max(0, leader.price):
         waits = next(row for row in rows if row.name == leader.name)
-    spent = sum(u.tokens for row in proposals for u in row.usage if u.role == "proposer")
-    repairs = any(row.stance != SHORTEN for row in proposals)
-    shortened = any(row.stance == SHORTEN for row in proposals)
-    return Ledger(
-        tasks=ledger.tasks + tasks,
-        proposer_tokens=ledger.proposer_tokens + spent,
-        misses=0 if won else ledger.misses + (repairs and waits is None),
-        shortened=batch if shortened else ledger.shortened,
-        changed=batch if won else ledger.changed,
-        contender=waits.harness if waits else None,
-        contender_card=waits.card if waits else "",
-        contender_batch=since,
+    return ledger.charged(len(winner.attempts), rows).model_copy(
+        update={
+            "misses": 0 if won else ledger.misses + bool(stances - {SHORTEN}),
+            "shortened": batch if SHORTEN in stances else ledger.shortened,
+            "changed": batch if won else ledger.changed,
+            "contender": waits.harness if waits else None,
+            "contender_card": waits.card if waits else "",
+            "contender_lead": leader.worth if leader else 0,
+            "contender_batch": since,
+            "rival": winner.harness,
+        }
     )

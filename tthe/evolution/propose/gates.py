@@ -19,8 +19,6 @@ from tthe.tasks.types import Task
 warnings.filterwarnings("ignore", module="harness$")
 
 COMPILED_CHARACTERS = 1_000_000
-LINE_CHARACTERS = 120
-"""A longer line counts as several, so that joining lines does not make code short."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +66,6 @@ def form_problem(source: str) -> str | None:
     return None if defines_solve(source) else "keeps_contract: it defines no `solve(task, ctx)`"
 
 
-def length(harness: Harness) -> int:
-    """In lines, without the notes, which have their own bound."""
-    lines = (line for k, text in harness.code.items() if k != NOTES for line in text.splitlines())
-    return sum(1 + len(line) // LINE_CHARACTERS for line in lines)
-
-
 def unrun(
     session: Session, child: Harness, parent: Harness, tasks: Sequence[Task], answers: Iterable[str]
 ) -> Measured:
@@ -83,7 +75,7 @@ def unrun(
     error = next(filter(None, errors), "")
     measured = Measured().plus(
         source=(child.listing(), ""),
-        lines=(length(child), ""),
+        lines=(child.lines, ""),
         characters=(max(map(len, written.values()), default=0), ""),
         compiles=(not error, error),
     )
@@ -107,17 +99,17 @@ def unrun(
 
 
 def most_lines(session: Session) -> int:
-    return length(session.seed) + session.experiment.search.added_lines
+    return session.seed.lines + session.experiment.search.added_lines
 
 
 def _sized(session: Session, measured: Measured, child: Harness, parent: Harness) -> Measured:
     """A parent that is over a bound already may keep its size."""
     if not session.experiment.reviews:
         return measured
-    allowed = max(most_lines(session), length(parent))
+    allowed = max(most_lines(session), parent.lines)
     notes, inherited = (len(harness.files.get(NOTES, "")) for harness in (child, parent))
     return measured.plus(
-        spare_lines=(allowed - length(child), f"it has {length(child)} lines of {allowed} allowed"),
+        spare_lines=(allowed - child.lines, f"it has {child.lines} lines of {allowed} allowed"),
         notes_characters=(notes if notes > inherited else None, ""),
     )
 

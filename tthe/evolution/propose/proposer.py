@@ -119,6 +119,8 @@ def _brief(job: Assignment, row: CandidateRow, bench: Workbench, rehearsal: Rehe
         job=job,
         solver=solver_facts(session, job.parents[0]),
         backgrounds=backgrounds,
+        varied=len({session.domain.background(task) for task in tasks.values()}) > 1,
+        fields=sorted({name for task in tasks.values() for name in task.fields}),
         failing=failing,
         others=others,
         traces={
@@ -129,7 +131,7 @@ def _brief(job: Assignment, row: CandidateRow, bench: Workbench, rehearsal: Rehe
         room=min(3000, search.context_tokens // len(tasks)),
     )
     sources = [bench.shown(cached_harness(session.store, e.harness)) for e in job.parents]
-    limits = {"lines": gates.length(bench.draft), "most_lines": gates.most_lines(session)}
+    limits = {"lines": bench.draft.lines, "most_lines": gates.most_lines(session)}
     assignment = render(
         f"{PROMPTS}/assignment.md", job=job, sources=sources, search=search, **limits
     )

@@ -73,7 +73,7 @@ class Rehearsal:
         return replace(submit, call=call)
 
     def try_harness(self, task_ids: list[str | int] | None = None) -> str:
-        """Run your working copy: by default on the tasks shown, and some earlier ones."""
+        """Run your working copy: by default on all tasks shown, and any old cases that are free."""
         asked = [find_task(self._tasks, key) for key in dict.fromkeys(task_ids or self._tasks)]
         if problem := self._bench.objection():
             raise ToolError(f"Not run: {problem}")

@@ -9,8 +9,9 @@ from tthe.evolution.casebook import Casebook, earlier_ledger, with_examples
 from tthe.evolution.observe import observe_harness
 from tthe.evolution.propose import gates
 from tthe.evolution.propose.child import Proposal, try_out
+from tthe.evolution.propose.memory import lineage
 from tthe.evolution.propose.proposer import Assignment, run_proposer
-from tthe.evolution.standings import against, fails, ranked, weighed
+from tthe.evolution.standings import against, fails, weighed
 from tthe.harness.files import Harness
 from tthe.harness.stored import cached_harness
 from tthe.runs.registration import row_task
@@ -19,7 +20,8 @@ from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 
-WAITING_SHOWN = 10
+WAITING = 16
+LEAST_SHOWN = 3
 LEAST_ALLOWANCE = 3000
 NEARLY_FULL = 0.8
 MANY_CALLS = 1.5
@@ -108,7 +110,15 @@ class _Search:
         candidates = [base, *(candidate for candidate in valid if candidate is not base)]
         incumbent = self.proposals[0].child or base
         self.book |= weighed(self.session, self.book, self.tasks, [incumbent, *candidates])
-        return ranked(self.session, self.book, candidates, base)
+        rows = self._rows()
+
+        def merit(candidate: Candidate) -> float:
+            """The carried one passes its earlier lead on, so that small gains add up."""
+            line = {row.name for row in lineage(rows, candidate.name)}
+            earlier = self.ledger.contender_lead * (CARRIED in line)
+            return against(self.session, self.book, candidate, base).worth + earlier
+
+        return sorted(candidates, key=merit, reverse=True)
 
     # What to propose
 
@@ -119,20 +129,25 @@ class _Search:
         stances, parents, waiting = list[str](), [leader], list[Task]()
         if number > 1 and (partner := self._partner(standing, base)):
             stances, parents = [MERGE], [leader, partner]
-        elif self._can_afford(base) and self._failures(leader) >= self._enough():
+        elif (affordable := self._affordable(base)) and self._failures(leader) >= self._enough():
             leader, waiting = self._with_waiting(leader)
-            if len(waiting) + self._failing(leader) >= self._enough():
-                count = settings.branches if number == 1 else 1
+            if (failures := len(waiting) + self._failing(leader)) >= self._enough():
+                # With few failures, all branches would write the same edit.
+                count = affordable if number == 1 and failures >= 2 * self._enough() else 1
                 stances = [settings.stances[i % len(settings.stances)] for i in range(count)]
-                parents = [leader]
+                # A race on only those cases that the incumbent gets right could only be lost.
+                parents, waiting = [leader], waiting[: max(LEAST_SHOWN, len(waiting) // 2)]
         if not stances and self._has_cost_to_cut(standing[0], standing[0] is base):
             stances, waiting = [SHORTEN], []
-        earlier = [proposal.row for proposal in self.proposals]
+        earlier = self._rows()
         shared = (self.session, self.batch, number, self.tasks, waiting, dict(self.book), earlier)
         return [Assignment(*shared, parents, i, stance) for i, stance in enumerate(stances, 1)]
 
+    def _rows(self) -> list[CandidateRow]:
+        return [proposal.row for proposal in self.proposals]
+
     def _enough(self) -> int:
-        """Each search that found nothing doubles it, up to four times."""
+        """Each search that left the code as it was doubles it, up to four times."""
         usual = min(2, math.ceil(self.session.experiment.search.batch_size / 5))
         return usual * int(2 ** min(2, self.ledger.misses))
 
@@ -141,7 +156,7 @@ class _Search:
 
     def _waiting(self) -> list[Task]:
         cases = [c for c in self.book.values() if c.waiting and c.batch < self.batch]
-        return [row_task(case.task) for case in cases[-WAITING_SHOWN:]]
+        return [row_task(case.task) for case in cases[-WAITING:]]
 
     def _failures(self, candidate: Candidate) -> int:
         return self._failing(candidate) + len(self._waiting())
@@ -160,17 +175,19 @@ class _Search:
             )
         return candidate, [task for task in tasks if self.book[task.id].waiting]
 
-    def _can_afford(self, base: Candidate) -> bool:
-        usage = [usage for proposal in self.proposals for usage in proposal.row.usage]
-        spent = self.ledger.proposer_tokens + sum(u.tokens for u in usage if u.role == "proposer")
-        usual = max(LEAST_ALLOWANCE, 2 * base.tokens / len(self.tasks))
-        allowance = self.session.experiment.search.allowance or usual
-        return spent < allowance * (self.ledger.tasks + len(self.tasks))
+    def _affordable(self, base: Candidate) -> int:
+        """How many branches may start: all but the last must fit, at the cost of those so far."""
+        settings = self.session.experiment.search
+        so_far = self.ledger.charged(len(self.tasks), self._rows())
+        allowance = settings.allowance or max(LEAST_ALLOWANCE, 2 * base.tokens / len(self.tasks))
+        room = max(0, allowance * so_far.tasks - so_far.proposer_tokens)
+        each = so_far.proposer_tokens / max(1, so_far.proposals) or 1
+        return min(settings.branches, math.ceil(room / each))
 
     def _partner(self, standing: Sequence[Candidate], base: Candidate) -> Candidate | None:
         """A second challenger that is ahead of the base, and wins tasks that the leader loses."""
         leader = standing[0]
-        if any(proposal.row.stance == MERGE for proposal in self.proposals):
+        if any(row.stance == MERGE for row in self._rows()):
             return None
         for other in standing[1:]:
             cases = (self.book[task.id] for task in self.tasks)
@@ -185,12 +202,10 @@ class _Search:
         A new child keeps its calls: only tasks that shaped it could show that they are needless.
         """
         session, ledger = self.session, self.ledger
-        tried = any(proposal.row.stance == SHORTEN for proposal in self.proposals)
+        tried = any(row.stance == SHORTEN for row in self._rows())
         if tried or ledger.shortened > min(ledger.changed, self.batch - 2):
             return False
-        added = gates.length(cached_harness(session.store, candidate.harness)) - gates.length(
-            session.seed
-        )
+        added = cached_harness(session.store, candidate.harness).lines - session.seed.lines
         calls = sum(len(attempt.solve.usage) for attempt in candidate.attempts.values())
         is_long = added > NEARLY_FULL * session.experiment.search.added_lines
         is_dear = calls > MANY_CALLS * len(self.tasks) and not self._failing(candidate)
