@@ -120,11 +120,23 @@ class Workspace:
         with outages("running a command"):
             code: int | None = self._api.exec_inspect(run)["ExitCode"]
             # A container that is stopped from outside looks like a command that was killed.
-            if code and code >= 126:
-                self._api.exec_start(self._create(":"))
-                if not self._api.inspect_container(self._container)["State"]["Running"]:
-                    raise Outage("Docker stopped a workspace while a command was running.")
+            if (code is None or code >= 126) and self._has_stopped():
+                raise Outage("Docker stopped a workspace while a command was running.")
         return code
+
+    def _has_stopped(self) -> bool:
+        """The engine calls a dead container running for a moment, in which nothing starts there.
+
+        Nor does anything start in a live one that is full of processes, so the wait has an end.
+        """
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self._api.inspect_container(self._container)["State"]["Running"]:
+            if self._api.exec_start(self._create("echo alive")) == b"alive\n":
+                return False
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.1)
+        return True
 
 
 def _script(command: str, folder: str) -> str:

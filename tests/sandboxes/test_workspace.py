@@ -1,11 +1,11 @@
 import subprocess
 import sys
-import time
 import uuid
 from contextlib import closing
 
 import pytest
 
+from tests.sandboxes.support import eventually
 from tthe.errors import BadInput, Outage
 from tthe.sandboxes.engine import OWNER_LABEL, Confinement, Engine
 from tthe.sandboxes.workspace import WorkspaceError, open_workspace
@@ -31,14 +31,6 @@ def workspace(engine):
 def containers_of(engine, pid):
     found = engine.api.containers(all=True, filters={"label": OWNER_LABEL})
     return [each["Id"] for each in found if each["Labels"][OWNER_LABEL].endswith(f" {pid}")]
-
-
-def eventually(condition):
-    for _ in range(300):
-        if condition():
-            return True
-        time.sleep(0.1)
-    return False
 
 
 def test_no_engine_is_bad_input(tmp_path, monkeypatch):
@@ -95,15 +87,13 @@ def test_outlives_commands_that_pass_its_limits(workspace):
     forks = "import os, time\nwhile os.fork(): pass\ntime.sleep(600)"
     assert "BlockingIOError" in workspace.exec("python3 -", stdin=forks.encode()).text
     names = "cat /proc/[0-9]*/comm"
-    assert eventually(
-        lambda: not {"sleep", "yes", "python3"} & set(workspace.exec(names).text.split())
-    )
+    eventually(lambda: not {"sleep", "yes", "python3"} & set(workspace.exec(names).text.split()))
 
 
 @docker
 def test_losing_the_container_is_an_outage(engine, workspace):
     running = spawn(lambda: workspace.exec("touch /tmp/began; sleep 600"))
-    assert eventually(lambda: workspace.exec("test -e /tmp/began").ok)
+    eventually(lambda: workspace.exec("test -e /tmp/began").ok)
     engine.api.kill(workspace._container)
     with pytest.raises(Outage):
         running.result()
@@ -129,9 +119,9 @@ with open_workspace(engine, "{BASE}", Confinement(64)) as workspace:
         host.kill()
     assert len(before) == 2
     assert running in before
-    assert eventually(lambda: running not in containers_of(engine, host.pid))
+    eventually(lambda: running not in containers_of(engine, host.pid))
     Engine().close()
-    assert eventually(lambda: not containers_of(engine, host.pid))
+    eventually(lambda: not containers_of(engine, host.pid))
 
 
 @docker
