@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -179,6 +180,33 @@ def test_a_proposer_tries_its_draft_within_a_counted_budget(sort):
     assert "no tries left" in seen[2]
     assert sum(u.role == "solver" for u in partition().read(CANDIDATES)[1].usage) == 4
     assert committed(0).files["notes.md"] == "Bins are numbered."
+
+
+def test_a_draft_is_tried_on_tasks_that_its_proposer_makes_up(sort):
+    seen = []
+    echo = "def solve(task, ctx):\n    ctx.log(f'of {task.id}')\n    return task.prompt.upper()"
+    turns = [
+        [
+            tool_call("write_harness", source=echo),
+            tool_call("try_harness", made_up={"p1": ["a box", "a tube"], "p2": ["a sack"]}),
+        ],
+        [tool_call("read_trace", task_id="made-up-3")],
+        [tool_call("try_harness", task_ids=["made-up-1"], made_up={"p1": ["a drum"]})],
+        [tool_call("try_harness", made_up={"p99": ["a crate"]})],
+        submit(harness(100)),
+    ]
+
+    def proposer(request):
+        seen.extend(tool_results(request)[-1:])
+        return turns[len(request["messages"]) // 2]
+
+    sort(harness(0), proposer, tasks=10, search={"branches": 1, "tries": 4})
+    assert re.findall("Answer: (.*)", seen[0]) == ["A BOX", "A TUBE", "A SACK"]
+    assert "of p2" in seen[1]
+    assert re.findall("Answer: (.*)", seen[2]) == ["A BOX"]
+    assert "1 tasks untried" in seen[2]
+    assert "must be one of: p0" in seen[3]
+    assert {case.task_id for case in partition().read(CASES)} == {f"p{n}" for n in range(10)}
 
 
 def test_a_draft_is_also_tried_on_earlier_cases_that_the_race_does_not_use(sort):

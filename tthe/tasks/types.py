@@ -1,7 +1,7 @@
 """A task, and the raw record that it is split from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tthe.util.values import Json, digest
@@ -30,6 +30,13 @@ class Task:
         if not turns:
             return self.prompt
         return "\n".join(["Earlier turns:", *turns, "", "The turn to answer:", self.prompt])
+
+    def asking(self, prompt: str) -> "Task":
+        """Another prompt in the same surroundings. Its id stays, since a domain may go by that."""
+        fields = dict(self.fields)
+        if (messages := fields.get("messages")) and _is_chat(messages):
+            fields["messages"] = [*messages[:-1], {"role": "user", "content": prompt}]
+        return replace(self, prompt=prompt, fields=fields)
 
 
 def _is_chat(value: Json) -> bool:

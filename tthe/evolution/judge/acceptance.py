@@ -51,15 +51,16 @@ def price(experiment: Experiment, challenger: Footprint, incumbent: Footprint) -
     return PER_DOUBLING[objective] * math.log2(mine / theirs) + PER_LINE * longer
 
 
-def noise(pairs: Sequence[tuple[float, float]]) -> float:
+def noise(pairs: Sequence[tuple[float, float]], tasks: int) -> float:
     """The standard error of a lead, from the (challenger's, incumbent's) beliefs where they differ.
 
-    A belief is a coin's chance. Losses count twice over, since chance makes as many wins.
+    A belief is a coin's chance. Losses count twice over, since chance makes as many wins. One
+    plain win is enough only where many other tasks show that nothing else has changed.
     """
     open_pairs = (pair for pair in pairs if max(pair) >= PLAINLY_WRONG)
     doubt = sum(max(LEAST_VARIANCE, b * (1 - b)) for pair in open_pairs for b in pair)
     losses = sum((mine - theirs) ** 2 for mine, theirs in pairs if mine < theirs)
-    return math.sqrt(LEAST_VARIANCE + doubt + 2 * losses)
+    return math.sqrt(LEAST_VARIANCE * (tasks < IDLE_TASKS) + doubt + 2 * losses)
 
 
 def compare(
@@ -67,7 +68,7 @@ def compare(
 ) -> Challenge:
     """`pairs` are the beliefs on those of the `tasks` where the outcomes differ."""
     settings = experiment.judge
-    lead, error = round(sum(mine - theirs for mine, theirs in pairs), 9), noise(pairs)
+    lead, error = round(sum(mine - theirs for mine, theirs in pairs), 9), noise(pairs, tasks)
     owed = round(cost * tasks, 9)
     is_better = lead > 0 and lead >= max(settings.margin, settings.strictness * error)
     is_cheaper = cost <= -WORTH_SAVING or (owed < 0 and not pairs)

@@ -74,10 +74,8 @@ def _rejected(
         if row.name == CARRIED:
             continue
         if row.round and row not in kept and (result := raced.get(row.name)):
-            yield (
-                row,
-                f"not committed; {result.lead:+.1f} tasks in {result.tasks} against its incumbent",
-            )
+            why = "another did better" if any(edit.round for edit in kept) else "not proven"
+            yield row, f"{result.lead:+.1f} tasks in {result.tasks} against its incumbent; {why}"
         elif row.state == "out":
             yield row, "out: " + ", ".join(gate.name for gate in row.gates if not gate.passed)
         elif (

@@ -137,7 +137,7 @@ class _Search:
                 stances = [settings.stances[i % len(settings.stances)] for i in range(count)]
                 # A race on only those cases that the incumbent gets right could only be lost.
                 parents, waiting = [leader], waiting[: max(LEAST_SHOWN, len(waiting) // 2)]
-        if not stances and self._has_cost_to_cut(standing[0], standing[0] is base):
+        if not stances and self._has_cost_to_cut(standing[0], base):
             stances, waiting = [SHORTEN], []
         earlier = self._rows()
         shared = (self.session, self.batch, number, self.tasks, waiting, dict(self.book), earlier)
@@ -196,10 +196,10 @@ class _Search:
                 return other
         return None
 
-    def _has_cost_to_cut(self, candidate: Candidate, is_committed: bool) -> bool:
+    def _has_cost_to_cut(self, candidate: Candidate, base: Candidate) -> bool:
         """Tried once on each committed code, and never in two batches running.
 
-        A new child keeps its calls: only tasks that shaped it could show that they are needless.
+        A new child stays whole: the tasks that shaped it cannot show what it could do without.
         """
         session, ledger = self.session, self.ledger
         tried = any(row.stance == SHORTEN for row in self._rows())
@@ -208,11 +208,10 @@ class _Search:
         added = cached_harness(session.store, candidate.harness).lines - session.seed.lines
         calls = sum(len(attempt.solve.usage) for attempt in candidate.attempts.values())
         is_long = added > NEARLY_FULL * session.experiment.search.added_lines
-        is_dear = calls > MANY_CALLS * len(self.tasks) and not self._failing(candidate)
-        return (
-            is_long
-            or (is_dear and is_committed)
-            or session.experiment.search.objective != "quality"
+        is_dear = calls > MANY_CALLS * len(self.tasks)
+        is_settled = candidate is base and not self._failing(candidate)
+        return session.experiment.search.objective != "quality" or (
+            is_settled and (is_long or is_dear)
         )
 
     def _propose(self, jobs: Sequence[Assignment]) -> None:
