@@ -161,8 +161,8 @@ def roll_back_first_batch(stored):
     decision_files(stored.store, "trial").add(DECISIONS.encode([decision]))
 
 
-def remove(stored, table, batch):
+def remove(stored, table, batch, name="trial"):
     """As if the run had not yet written that table."""
     shutil.rmtree(
-        stored.home / "store" / stored.store.partition("trial", batch).revisions(table).folder
+        stored.home / "store" / stored.store.partition(name, batch).revisions(table).folder
     )

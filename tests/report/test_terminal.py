@@ -113,6 +113,15 @@ def test_a_study_is_shown_whole_or_by_run(study):
     assert "zero" in tthe("diff", "trial.seed0", home=study.home)["diff"]
 
 
+def test_an_unfinished_study_has_no_verdict_and_says_how_to_go_on(study, tmp_path):
+    stored = study.copy(tmp_path)
+    remove(stored, COMMITS, 1, "trial.seed1")
+    conclusion = stored.tthe("show")["conclusion"]
+    headline = "The study is unfinished, with 1 of 2 runs done, so there is no verdict yet."
+    assert (conclusion["headline"], conclusion["sentences"]) == (headline, [])
+    assert "the same `tthe study` command" in conclusion["next"]["text"]
+
+
 def test_a_long_run_is_shown_from_digests_until_a_batch_changes(tmp_path, monkeypatch):
     stored = Stored("long", tmp_path)
     Synthesizer(stored.store, "long", branches=1, rounds=1).write(40)

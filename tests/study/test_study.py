@@ -174,7 +174,7 @@ def test_labels_have_no_say_in_a_control_and_may_arrive_later(tmp_path):
         labelled = tthe("study", path, *options)
     assert server.requests == []
     assert chosen("wrong") == chosen("trial")
-    assert {arm["score"] for arm in unlabelled["arms"]} == {None}
+    assert {(arm["score"], arm["tasks"]) for arm in unlabelled["arms"]} == {(None, 2)}
     assert (unlabelled["verdict"], unlabelled["differences"]) == (None, [])
     assert [a["tokens"] for a in unlabelled["arms"]] == [a["tokens"] for a in labelled["arms"]]
     assert (arms(wrong)["judge-tokens"]["score"], arms(labelled)["judge-tokens"]["score"]) == (0, 1)

@@ -105,7 +105,8 @@ def _raised(subject: Subject, message: str, factor: float) -> str:
     budget, factor = subject.experiment.budget, factor + 1
     if budget.dollars and "budget.dollars" in message:
         return f"budget.dollars={budget.dollars * factor:.3g}"
-    return f"budget.tokens={round(budget.tokens * factor)}"
+    limit = "grader_tokens" if "budget.grader_tokens" in message else "tokens"
+    return f"budget.{limit}={round(getattr(budget, limit) * factor)}"
 
 
 def _failure(run: Overview) -> tuple[str, Step] | None:
@@ -199,8 +200,12 @@ def _compared(found: Outlook) -> Iterator[Figure]:
 
 def _per_answer(found: Outlook) -> Figure:
     tokens, calls, cost = found.tokens_per_answer, found.calls_per_answer, found.dollars_per_answer
-    meaning = f"Model calls: {calls.before:.3g} before, {calls.after:.3g} after."
-    meaning += f" Cost: {money(cost.before)} before, {money(cost.after)} after." if cost else ""
+    before, after = (round(mean * found.tasks) for mean in (calls.before, calls.after))
+    meaning = f"Cost: {money(cost.before)} before, {money(cost.after)} after. " if cost else ""
+    meaning += (
+        f"In all, {counted(found.tasks, 'answer')} took {counted(before, 'model call')} before, "
+        f"and {after:,} after."
+    )
     return Figure(
         name="And per answer?",
         value=f"{tokens.before:,.0f} → {tokens.after:,.0f}",

@@ -66,9 +66,7 @@ def _progress(run: Overview) -> Iterator[Note]:
 
 def _troubles(run: Overview) -> Iterator[Note]:
     found, proposals = run.troubles, counted(sum(run.proposals.values()), "proposal")
-    for item in found.failed_solves:
-        solves = counted(found.solves, "solve")
-        yield Note(f"{item.count:,} of {solves} ended as {_named(item)}", item.words)
+    yield from (_failed_solves(run, item) for item in found.failed_solves)
     for item in found.failed_proposals:
         text = f"The proposer failed to submit in {item.count:,} of {proposals}, as {_named(item)}"
         yield Note(text, item.words)
@@ -88,6 +86,16 @@ def _troubles(run: Overview) -> Iterator[Note]:
         more = f" and {len(broken) - BROKEN_SHOWN} more" * (len(broken) > BROKEN_SHOWN)
         text = f"Left out of every score for broken gold, {counted(len(broken), 'task')}"
         yield Note(text, f"{', '.join(broken[:BROKEN_SHOWN])}{more}.")
+
+
+def _failed_solves(run: Overview, item: Trouble) -> Note:
+    text = f"{item.count:,} of {counted(run.troubles.solves, 'solve')} ended as {_named(item)}"
+    last_edit = run.policies[-1].batch if run.policies else 0
+    if run.troubles.last_in_a_commit.get(item.name, -1) >= last_edit:
+        return Note(text, item.words)
+    # The words of a cut reply point to a setting, which the final harness does not need changed.
+    words = "" if item.name == "cut_off" else item.words
+    return Note(f"{text}, but only in harnesses that were replaced or discarded", words)
 
 
 def _named(trouble: Trouble) -> str:

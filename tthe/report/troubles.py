@@ -25,6 +25,8 @@ class Troubles(Row):
     solves: int
     failed_solves: list[Trouble]
     """By status, over every harness that was run."""
+    last_in_a_commit: dict[str, int]
+    """By status, the last batch in which the harness that it committed failed so."""
     failed_proposals: list[Trouble]
     """The proposer submitted nothing."""
     refused_proposals: list[Trouble]
@@ -39,6 +41,7 @@ def troubles_in(partition: Partition) -> Troubles:
         for solve in partition.find(table) or ()
     }.values()
     failed = [solve for solve in solves if solve.status != OK]
+    committed = partition.one(tables.COMMITS).committed
     proposals = [row for row in partition.read(tables.CANDIDATES) if row.round]
     rulings: list[Ruling] = [*(partition.find(tables.CASES) or ())]
     rulings += partition.one(tables.VERDICTS).rulings
@@ -46,6 +49,7 @@ def troubles_in(partition: Partition) -> Troubles:
     return Troubles(
         solves=len(solves),
         failed_solves=_by_name(f"{s.status}:{_detail(partition.store, s)}" for s in failed),
+        last_in_a_commit={s.status: partition.batch for s in failed if s.harness == committed},
         failed_proposals=_by_name(row.reason for row in proposals if row.state == "failed"),
         refused_proposals=_by_name(row.reason for row in proposals if row.state == "out"),
         failed_rulings=_by_name(failures.values()),
@@ -53,9 +57,10 @@ def troubles_in(partition: Partition) -> Troubles:
 
 
 def all_troubles(batches: Sequence[Troubles]) -> Troubles:
-    lists = Troubles.model_fields.keys() - {"solves"}
+    lists = Troubles.model_fields.keys() - {"solves", "last_in_a_commit"}
     return Troubles(
         solves=sum(batch.solves for batch in batches),
+        last_in_a_commit={k: n for batch in batches for k, n in batch.last_in_a_commit.items()},
         **{name: _added(t for batch in batches for t in getattr(batch, name)) for name in lists},
     )
 
