@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.own_agent import agent_experiment, write_files
+from tthe.comparison.running import with_tasks
 from tthe.errors import BadInput
 from tthe.harness.agent_code import outside_imports, with_body_on_host
 from tthe.harness.agent_folder import agent_guide, data_files, may_edit, read_agent
@@ -49,6 +50,24 @@ def test_only_the_agent_enters_the_harness(tmp_path):
     )
     assert set(read_agent(experiment).files) == set(own)
     assert data_files(experiment) == ["orders.db"]
+    on_fresh_tasks = with_tasks(experiment, tmp_path / "fresh.csv")
+    assert set(read_agent(on_fresh_tasks).files) == set(own)
+    assert data_files(on_fresh_tasks) == ["orders.db"]
+
+
+@pytest.mark.parametrize("prompt", ["Где мой заказ номер {}?", "请问我的第{}号订单现在到哪里了"])
+def test_a_copy_of_the_tasks_is_left_out_in_any_script(tmp_path, prompt):
+    prompts = list(map(prompt.format, range(6)))
+    rows = "".join(json.dumps({"prompt": prompt, "gold": "Here."}) + "\n" for prompt in prompts)
+    copies = {"tasks.jsonl": rows, "source.csv": as_csv(prompts), "old.txt": f"Escaped:\n{rows}"}
+    folder = write_files(tmp_path, BARE | copies)
+    assert set(read_agent(agent_experiment(folder)).files) == set(BARE)
+
+
+def test_an_empty_file_among_the_labels_hides_no_empty_file_of_the_agent(tmp_path):
+    folder = write_files(tmp_path, BARE | {"shop/__init__.py": "", "labels/.gitkeep": ""})
+    tasks = {"path": folder / "tasks.jsonl", "labels": folder / "labels"}
+    assert "shop/__init__.py" in read_agent(agent_experiment(folder, tasks=tasks)).files
 
 
 @pytest.mark.parametrize(

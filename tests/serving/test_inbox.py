@@ -55,6 +55,14 @@ def rows(*ids):
     return "".join(json.dumps({"id": key, "question": f"{CANCELLED} {key}"}) + "\n" for key in ids)
 
 
+def test_arriving_tasks_need_no_column_for_gold_but_one_for_the_prompt(inbox):
+    named = ("tasks.columns.gold=Antwort", "tasks.columns.prompt=question")
+    inbox.drop("a.csv", f"id,question\na,{CANCELLED}\n")
+    inbox.drop("b.csv", f"id,input\nb,{CANCELLED}\n")
+    assert inbox.ids(*named) == ["a"]
+    assert "no column for the prompt" in inbox.problems("b.csv")
+
+
 def test_a_batch_forms_when_it_is_full_or_has_waited(inbox, server):
     inbox.drop("a.jsonl", rows("a", "b", "c"))
 

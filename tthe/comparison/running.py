@@ -60,8 +60,8 @@ def compare_in_stream(
 
 
 def with_tasks(experiment: Experiment, path: Path, ids: Path | None = None) -> Experiment:
-    own = {"path": path.expanduser().resolve(), "ids": ids, "sheet": None}
-    return experiment.model_copy(update={"tasks": experiment.tasks.model_copy(update=own)})
+    tasks = experiment.tasks.further(path.expanduser().resolve(), ids)
+    return experiment.model_copy(update={"tasks": tasks})
 
 
 def _trials(

@@ -9,8 +9,5 @@ from tthe.home import Home
 def withheld(experiment: Experiment) -> list[Path]:
     """These hold gold or results, and may well lie among the files that the tasks are about."""
     tasks, live = experiment.tasks, [experiment.inbox, experiment.outbox]
-    return [
-        *filter(None, [tasks.path, tasks.labels, tasks.feedback]),
-        *live,
-        Home.of(experiment).root,
-    ]
+    files = dict.fromkeys([tasks.path, tasks.original.path, tasks.labels, tasks.feedback])
+    return [*filter(None, files), *live, Home.of(experiment).root]

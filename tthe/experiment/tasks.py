@@ -1,5 +1,6 @@
 """Where the tasks come from."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -26,3 +27,22 @@ class TaskSettings(Section):
     """The sheet of a workbook. Without it, the one with known column names."""
     shuffle: bool = False
     """Shuffle by the experiment's `seed`. Tasks of one group stay side by side."""
+
+    @property
+    def original(self) -> "TaskSettings":
+        """Those of the experiment's own task file."""
+        return self
+
+    def further(self, path: Path, ids: Path | None = None, sheet: str | None = None) -> "Further":
+        chosen = {**vars(self), "path": path, "ids": ids, "sheet": sheet, "beside": self.original}
+        return Further.model_construct(**chosen)
+
+
+class Further(TaskSettings):
+    """Of a file that arrives in the inbox, or that a command names."""
+
+    beside: TaskSettings
+
+    @property
+    def original(self) -> TaskSettings:
+        return self.beside

@@ -51,7 +51,7 @@ class Private:
     """Tells which paths inside `folder` belong to the experiment, and so may hold gold."""
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
-        self._tasks = tasks = experiment.tasks
+        self._tasks = tasks = experiment.tasks.original
         places = [*withheld(experiment), tasks.ids, experiment.folder, experiment.model.recording]
         places.append(Path(Home.of(experiment).store))
         self._places = {place.resolve() for place in places if place} - {folder}
@@ -59,7 +59,7 @@ class Private:
             file
             for place in filter(None, [tasks.path, tasks.labels, tasks.feedback])
             for file in (place.glob("*") if place.is_dir() else [place])
-            if file.is_file()
+            if file.is_file() and file.stat().st_size  # Or each `__init__.py` would be its copy.
         ]
 
     def __contains__(self, path: Path) -> bool:
@@ -88,8 +88,9 @@ class Private:
 
 
 def _words(text: str) -> str:
-    """What no format's quoting or escaping changes."""
-    return re.sub(r"\\u[0-9a-f]{4}|[^a-z0-9]+", "", text.lower())
+    """What no format's quoting or escaping changes. Accented letters depend on the encoding."""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    return re.sub(r"[\W_\x80-\u036f]+", "", text.lower())
 
 
 def _is_experiment_file(path: Path) -> bool:

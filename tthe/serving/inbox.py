@@ -106,7 +106,7 @@ def _read(session: Session, file: Sighting) -> list[Record]:
     if file.size > LARGEST_FILE:
         raise BadInput(f"A file in the inbox may have {LARGEST_FILE // 2**20} MB. Split it.")
     experiment, domain = session.experiment, session.domain
-    tasks = experiment.tasks.model_copy(update={"path": file.path, "ids": None})
+    tasks = experiment.tasks.further(file.path, sheet=experiment.tasks.sheet)
     reader = type(domain)(experiment.model_copy(update={"tasks": tasks}), domain.sandbox)
     with closing(reader):
         records = list(reader.records())

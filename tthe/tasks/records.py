@@ -19,6 +19,8 @@ from tthe.util.values import Json, well_formed
 
 MESSAGES = "prompt.messages"
 """Where a record keeps a conversation of several turns. No column has this name."""
+NOT_ON_ARRIVAL = ("id", "group", "gold", "rubric", "feedback", "correction")
+"""What further tasks may lack, though `tasks.columns` names a column for it."""
 REPLIES = ("response", "output", "completion", "answer")
 
 
@@ -107,11 +109,16 @@ def _records(rows: Iterable[Row], naming: Naming, positions: Iterator[int]) -> I
             taken = {n: composed(v) if isinstance(v, str) else v for n, v in taken.items()}
         task_id = well_formed(as_text(taken.get("id", None if "id" in sources else position)))
         yield FileRecord(task_id.strip(), where, taken, layout.name if layout else "plain", sources)
-    for name in (*naming.settings.columns.values(), *naming.settings.fields) if columns else ():
+    for name in _required(naming.settings) if columns else ():
         if not matching([name], list(columns)):
             raise BadInput(
                 f"{naming.settings.path} has no column `{name}`. It has: {_listed(columns)}."
             )
+
+
+def _required(settings: TaskSettings) -> list[str]:
+    optional = () if settings is settings.original else NOT_ON_ARRIVAL
+    return [*(c for name, c in settings.columns.items() if name not in optional), *settings.fields]
 
 
 def _is_chat(row: Row, naming: Naming) -> bool:
