@@ -37,6 +37,12 @@ def numbered():
     return lambda request: f"reply {next(counter)}"
 
 
+def test_a_system_message_in_blocks_is_sent_as_its_text(solve):
+    system = {"role": "system", "content": [{"type": "text", "text": "Be brief."}]}
+    _, server = solve(f"return ctx.llm([{system}, dict(role='user', content='q')])")
+    assert server.requests[0]["system"] == "Be brief."
+
+
 def test_asking_again_gives_a_new_reply_and_another_harness_gets_the_same_ones(solve):
     first, server = solve("return repr([ctx.llm('q'), *ctx.llm_many(['q', 'q'])])", numbered())
     second, unused = solve("return repr([ctx.llm('q') for _ in range(3)])", numbered())

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator
 
 from tthe.harness.apis.bridge import Api
+from tthe.harness.trace import content_text
 from tthe.models.types import Request
 
 # Other kinds of block, and of tool, can make the provider fetch a URL on the harness's behalf.
@@ -78,7 +79,10 @@ class ModelCall(Strict):
     """A JSON Schema for the reply."""
 
     def request(self, most_tokens: int) -> Request:
-        system = [self.system, *(str(m.content) for m in self.messages if m.role == "system")]
+        system = [
+            self.system,
+            *(content_text(m.content) for m in self.messages if m.role == "system"),
+        ]
         return Request(
             messages=[m.model_dump() for m in self.messages if m.role != "system"],
             system="\n\n".join(filter(None, system)),
