@@ -19,7 +19,7 @@ from tthe.models.origins import UNMARKED, Origins
 from tthe.models.probe import Findings, probe, uses_tools
 from tthe.models.provider import MISSHAPEN, Order, Provider
 from tthe.models.recording import Recorder, ReplayProvider
-from tthe.models.roles import AGENTS, by_model, endpoints_of
+from tthe.models.roles import AGENTS, EVOLVING, by_model, endpoints_of
 from tthe.models.sender import Sender
 from tthe.models.turns import Turns
 from tthe.models.types import Call, Reply, Request, Role, Usage
@@ -31,7 +31,6 @@ from tthe.util.values import Json, digest
 Notify = Callable[[str], None]
 
 QUIET_SECONDS = 2
-EVOLVING: tuple[Role, ...] = ("solver", "proposer", "judge", "signal")
 SHAPE_A_SOLVE = {"provider", "name", "max_tokens", "agent_max_tokens", "extra_body"}
 
 

@@ -12,6 +12,7 @@ from tthe.models.types import Role
 from tthe.util.values import digest
 
 ROLES: tuple[Role, ...] = get_args(Role)
+EVOLVING: tuple[Role, ...] = ("solver", "proposer", "judge", "signal")
 AGENTS = ("proposer", "judge")
 TABLES: dict[Role, tuple[str, ...]] = {
     "solver": (),

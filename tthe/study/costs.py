@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from tthe.experiment import Experiment
 from tthe.models.prices import Prices
-from tthe.models.roles import endpoints_of
+from tthe.models.roles import EVOLVING, endpoints_of
 from tthe.models.types import Usage
-
-EVOLVING = ("solver", "signal", "proposer", "judge")
 
 
 @dataclass(frozen=True)
