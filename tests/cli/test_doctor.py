@@ -44,3 +44,9 @@ def test_a_teacher_that_takes_no_tools_is_named_beside_a_sound_solver(trial):
         found = trial.tthe("doctor", *teacher, code=1)
     assert "use /v1/responses" in checks(found, False)["model: signal, proposer, judge, grader"]
     assert checks(found, True)["model: key and endpoint"] == "scripted answers as a-newer-model"
+
+
+def test_a_seed_harness_that_does_not_load_is_named(trial, tmp_path):
+    (tmp_path / "broken.py").write_text("def solve(:")
+    found = trial.tthe("doctor", f"harness={tmp_path / 'broken.py'}", code=1)
+    assert "load_failed" in checks(found, False)["domain: seed_harness_loads"]

@@ -157,11 +157,32 @@ def test_a_standalone_harness_asks_what_it_asked_in_tthe(rich, server, tmp_path,
         assert database.execute("SELECT count(*) FROM orders").fetchone() == (4,)
 
 
-def test_a_standalone_harness_copes_with_a_model_that_takes_no_temperature(rich, server, tmp_path):
-    refusal = Status(400, "`temperature` is deprecated for this model.")
-    server.respond = lambda r: refusal if "temperature" in r else looks_first(r)
+def test_a_standalone_harness_asks_for_less_where_tthe_would(rich, server, tmp_path):
+    def respond(request):
+        if "temperature" in request:
+            return Status(400, "`temperature` is deprecated for this model.")
+        if request["max_tokens"] > 8192:
+            return Status(400, "max_tokens: 16000 > 8192, which is the most for this model.")
+        return looks_first(request)
+
+    server.respond = respond
     tthe("export", rich(), "--standalone", "--out", tmp_path / "out")
     assert without_tthe(tmp_path / "out", CANCELLED) == RIGHT
+
+
+def test_a_standalone_export_reads_back_as_its_harness_and_has_its_effort(rich, tmp_path):
+    model = {"provider": "openai", "api": "responses", "extra_body": {"reasoning_effort": "low"}}
+    key = tthe("export", rich(model=model), "--standalone", "--out", tmp_path / "out")["harness"]
+    assert Harness.read(tmp_path / "out").key == key
+    exported = json.loads((tmp_path / "out" / "runtime.json").read_text())
+    assert exported["model"]["extra_body"] == {"reasoning": {"effort": "low"}}
+
+
+def test_a_folder_that_holds_the_tasks_is_no_harness(shop, tmp_path):
+    path = registered(shop())
+    (tmp_path / "harness.py").write_text("def solve(task, ctx): return 'SELECT 1'")
+    error = tthe("commit", path, "--harness", tmp_path, code=2)["error"]
+    assert "tasks.json holds tasks or labels" in error
 
 
 @pytest.mark.packages

@@ -1,16 +1,17 @@
 """Checking the set-up before a run is paid for."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from tthe.domains import conformance, domain_class
 from tthe.domains.conformance import Finding
-from tthe.errors import TtheError
+from tthe.errors import BadInput, TtheError
 from tthe.experiment import Experiment
 from tthe.experiment.harness import SandboxSettings
 from tthe.experiment_file import load_experiment
+from tthe.harness.seed import seed_of
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
 from tthe.models.roles import by_model
@@ -49,8 +50,10 @@ def _sandbox(settings: SandboxSettings) -> list[Finding]:
 
 
 def _models(experiment: Experiment, notify: Notify) -> list[Finding]:
-    home = Home.of(experiment)
-    tools = domain_class(experiment.domain, experiment.folder).stateful
+    home, tools = Home.of(experiment), False
+    domain = domain_class(experiment.domain, experiment.folder)
+    with suppress(BadInput):  # The domain's checks report a seed that cannot be read.
+        tools = domain.stateful and seed_of(experiment, domain).offers_tools
     with open_model(experiment, home, Store(home.store).files, notify=notify) as model:
         groups = by_model(model.endpoints)
         return [found for group in gather(partial(_roles, model, tools), groups) for found in group]

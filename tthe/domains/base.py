@@ -79,6 +79,10 @@ class Domain:
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Check or build what these tasks need, before any model call is paid for."""
 
+    def settled_options(self) -> Mapping[str, Json]:
+        """Options that the task file decides where they are unset. An experiment keeps them."""
+        return {}
+
     def files(self) -> Sequence[Path]:
         """What the loaded tasks need and no setting names, for a cluster's workers."""
         return ()

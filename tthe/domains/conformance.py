@@ -20,9 +20,8 @@ from tthe.domains.base import Domain, Function, Toolbox
 from tthe.domains.loading import chosen_records, load_tasks
 from tthe.errors import Stopped
 from tthe.experiment_file import load_experiment
-from tthe.harness.agent_folder import read_agent
-from tthe.harness.files import Harness
 from tthe.harness.guest import Context
+from tthe.harness.seed import seed_of
 from tthe.harness.solve import solve
 from tthe.harness.trace import OK
 from tthe.sandboxes.choose import open_sandbox
@@ -253,8 +252,7 @@ def _probes_are_uniform(subject: _Subject) -> Iterator[str]:
 def _seed_harness_loads(subject: _Subject) -> Iterator[str]:
     """It is stopped at its first call, since that call's arguments are not the user's choice."""
     domain, nobody = subject.domain, _NoModel()
-    experiment = domain.experiment
-    seed = read_agent(experiment) if experiment.agent else Harness.of(domain.seed_harness)
+    seed = seed_of(domain.experiment, domain)
     try:
         trace = solve(domain, nobody, seed, subject.tasks[0], use_tool=nobody.ask)
     except _CalledOut:

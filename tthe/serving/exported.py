@@ -14,6 +14,7 @@ from tthe.evolution.propose.memory import lineage
 from tthe.experiment import Experiment
 from tthe.harness.agent_folder import data_files, read_agent
 from tthe.harness.files import MAIN, Harness
+from tthe.harness.seed import read_own
 from tthe.runs.history import History, Version
 from tthe.runs.rows import REFRESHED
 from tthe.runs.tables import CANDIDATES
@@ -55,7 +56,7 @@ def read_harness(experiment: Experiment, path: Path) -> Harness:
         if not path.is_dir():
             raise BadInput(f"{path} must be a folder, as `agent.path` is.")
         return read_agent(experiment, path)
-    harness = Harness.read(path)
+    harness = read_own(experiment, path)
     return harness.edited({MAIN: _without_provenance(harness.files[MAIN])})
 
 

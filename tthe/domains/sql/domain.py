@@ -70,6 +70,9 @@ class SqlDomain(Domain):
     def match(self) -> Match:
         return self.options.match or ("bird" if self._is_published() else "meaning")
 
+    def settled_options(self) -> Mapping[str, Json]:
+        return {"match": self.match}
+
     def _is_published(self) -> bool:
         """By the columns that hold no gold, so that labels have no say in it."""
         path = self.experiment.tasks.path

@@ -20,6 +20,7 @@ Body = dict[str, Json]
 
 REPLY_LENGTHS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 MODEST_LENGTH = 4096
+TOO_LONG = r"max_(completion_|output_)?tokens|context length|request too large"
 UNWANTED = r"unsupported|not supported|unknown|unrecognized|not permitted|extra_forbidden"
 
 
@@ -106,9 +107,7 @@ CONCESSIONS = (
         r"signature.? in .?thinking", partial(_each_message, _unthinking), "thinking", about=()
     ),
 )
-SHORTER = Concession(
-    r"max_(completion_|output_)?tokens|context length|request too large", _modest_length, about=()
-)
+SHORTER = Concession(TOO_LONG, _modest_length, about=())
 """Only for the default length, which leaves room to think and is more than some servers allow."""
 
 

@@ -18,7 +18,8 @@ from tthe.domains.sql.domain import SqlDomain
 from tthe.domains.text.domain import TextDomain
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.harness.files import Harness
+from tthe.harness.files import REQUIREMENTS, RUNTIME, SETTINGS, STANDALONE, Harness
+from tthe.models.providers import responses
 from tthe.models.providers.live import protocol_of
 from tthe.models.roles import endpoint_of
 from tthe.sandboxes.choose import open_sandbox
@@ -27,7 +28,6 @@ from tthe.util.excerpts import Statement, statements
 from tthe.util.templates import render
 from tthe.util.values import Json
 
-RUNTIME, SETTINGS, REQUIREMENTS = "runtime.py", "runtime.json", "requirements.txt"
 SDKS = {
     "anthropic": "anthropic",
     "bedrock": "anthropic[bedrock]",
@@ -49,7 +49,7 @@ def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]
         raise BadInput("--standalone serves the text and sql domains, without `[tools]`.")
     if solver.provider not in SDKS:
         raise BadInput("--standalone needs a live model, and this one is a recording.")
-    for name in {RUNTIME, SETTINGS, REQUIREMENTS}.intersection(harness.files):
+    for name in harness.files.keys() & STANDALONE:
         raise BadInput(f"The harness has a file {name} of its own, which --standalone needs.")
     with (
         closing(open_sandbox(experiment.sandbox)) as sandbox,
@@ -61,6 +61,8 @@ def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]
     ask, tools = f"ask_{protocol}", f"{dialect or 'text'}_tools"
     roots = {"context": "answer", "protocols": ask, "tools": tools}
     model = {key: value for key, value in vars(solver).items() if key in MODEL_KEYS}
+    if protocol == "responses":
+        model["extra_body"] = responses.renamed(solver.extra_body)
     limits = experiment.limits.model_dump(include={"model_calls", "tool_calls", "tokens"})
     settings = {"model": model, "limits": limits, "rules": experiment.rules_text, **world}
     parts = _gathered({f"{__name__}.{module}": name for module, name in roots.items()})

@@ -5,6 +5,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -13,6 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import anthropic
 import openai
 
+from tthe.models.providers.concessions import MODEST_LENGTH, REPLY_LENGTHS, TOO_LONG
 from tthe.serving.standalone.context import settings
 
 RETRIES = 6
@@ -56,17 +58,24 @@ def openai_client() -> Any:
 
 
 def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
-    """Some models refuse a temperature, and are then asked without."""
+    """As in tthe, a server that refuses a temperature or so long a reply is asked for less."""
     model = settings()["model"]
     body = {"model": model["name"], **{key: value for key, value in body.items() if value}}
+    extra = dict(model["extra_body"])
     if request["temperature"] is not None:
+        extra["temperature"] = request["temperature"]
+    while True:
         try:
-            extra = {**model["extra_body"], "temperature": request["temperature"]}
             return create(**body, extra_body=extra)
         except Exception as error:
-            if getattr(error, "status_code", 0) != 400 or "temperature" not in str(error):
+            said = str(error) if getattr(error, "status_code", 0) == 400 else ""
+            long = [name for name in REPLY_LENGTHS if body.get(name, 0) > MODEST_LENGTH]
+            if "temperature" in said and "temperature" in extra:
+                del extra["temperature"]
+            elif long and re.search(TOO_LONG, said, re.IGNORECASE):
+                body[long[0]] = MODEST_LENGTH
+            else:
                 raise
-    return create(**body, extra_body=model["extra_body"])
 
 
 def ask_messages(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
