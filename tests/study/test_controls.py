@@ -46,6 +46,15 @@ def test_the_teacher_answers_and_examples_come_from_other_groups_of_earlier_batc
         assert group_of(asked) not in map(group_of, re.findall(r"parcel \S+", shown))
 
 
+def test_no_arm_sends_the_solvers_key_to_another_address(tmp_path):
+    with ScriptedServer(parcels.model()) as server, ScriptedServer(parcels.model()) as other:
+        model = {"teacher": {"name": "wise", "base_url": other.url}}
+        path = parcels.experiment(tmp_path, server.url, parcels.harness(100), 2, model=model)
+        tthe("study", path, "--seeds", 1, "--controls", "teacher")
+    assert len(solves(other)) == 2
+    assert (server.keys, other.keys) == ({"Bearer dummy-key-for-tests"}, {"Bearer -"})
+
+
 def test_a_held_out_arm_never_gets_the_case_of_its_own_task_or_group(tmp_path):
     """Even where the seed harness came with a case of every task."""
     with ScriptedServer(parcels.model(lambda request: submit(WITH_EXAMPLES))) as server:

@@ -53,6 +53,19 @@ def by_model(endpoints: dict[Role, Endpoint], roles: Sequence[Role] = ROLES) -> 
     return list(groups.values())
 
 
+def beside(model: ModelSettings, original: ModelSettings) -> ModelSettings:
+    """A solver that stands in for `original`'s. The usual key stays with the address that had it.
+
+    It has no other role, so its grader's table is free to say whose that key is.
+    """
+    usual = KEY_VARIABLES.get(model.provider)
+    for owner in endpoints_of(original).values() if usual and not model.api_key_env else ():
+        if (owner.provider, owner.api_key_env) == (model.provider, usual):
+            table = {key: getattr(owner, key) for key in ("provider", "base_url", "api_key_env")}
+            return model.model_copy(update={"grader": RoleSettings(**table)})
+    return model
+
+
 def _table(model: ModelSettings, role: Role) -> TomlTable:
     table = {key: getattr(model, key) for key in RoleSettings.model_fields}
     table |= {"table": "model", "limited_by": "model"}

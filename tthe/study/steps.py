@@ -15,7 +15,7 @@ from tthe.harness.examples import is_other
 from tthe.harness.nearest import index
 from tthe.models.gateway import open_model
 from tthe.models.prices import Prices
-from tthe.models.roles import endpoint_of
+from tthe.models.roles import beside, endpoint_of
 from tthe.runs.history import Link, current_link
 from tthe.runs.registration import prepare_stream, read_registration, row_task, stream_of
 from tthe.runs.session import Session
@@ -104,7 +104,9 @@ def _committed(session: Session, batch: int) -> Link:
 
 
 def _solving_with(session: Session, model: ModelSettings, arm: str) -> Session:
-    settings = session.experiment.model_copy(update={"model": model})
+    settings = session.experiment.model_copy(
+        update={"model": beside(model, session.experiment.model)}
+    )
     opened = open_model(settings, session.home, session.store.files, session.notify, arm=arm)
     return replace(session, experiment=settings, model=session.closing.enter_context(opened))
 
