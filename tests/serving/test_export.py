@@ -178,6 +178,14 @@ def test_a_standalone_export_reads_back_as_its_harness_and_has_its_effort(rich, 
     assert exported["model"]["extra_body"] == {"reasoning": {"effort": "low"}}
 
 
+@pytest.mark.parametrize("line", ['{"question": "Who?", "answer": "SELECT 1"}', "Who?,SELECT 1"])
+def test_examples_of_another_shape_are_named(rich, tmp_path, line):
+    path = rich()
+    (tmp_path / "seed" / "examples.jsonl").write_text(f"{json.dumps(EXAMPLE)}\n{line}")
+    error = tthe("solve", path, "--harness", tmp_path / "seed", code=2)["error"]
+    assert "Line 2 of examples.jsonl" in error
+
+
 def test_a_folder_that_holds_the_tasks_is_no_harness(shop, tmp_path):
     path = registered(shop())
     (tmp_path / "harness.py").write_text("def solve(task, ctx): return 'SELECT 1'")

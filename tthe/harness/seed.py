@@ -1,12 +1,16 @@
 """The harness that an experiment starts from, and others that its user names."""
 
+import json
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from tthe.domains.base import Domain
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.harness.agent_folder import read_agent
-from tthe.harness.files import MAIN, Harness
+from tthe.harness.files import EXAMPLES, MAIN, Harness
+from tthe.util.values import Json
 
 
 def seed_of(experiment: Experiment, domain: Domain | type[Domain]) -> Harness:
@@ -29,4 +33,21 @@ def read_own(experiment: Experiment, path: Path) -> Harness:
                 f"{file} holds tasks or labels, which a harness must not. Name {path / MAIN}, or "
                 "give the harness a folder of its own."
             )
+    _check_examples(harness.files.get(EXAMPLES, ""), path)
     return harness
+
+
+class _Example(BaseModel):
+    prompt: str
+    answer: Json
+
+
+def _check_examples(lines: str, path: Path) -> None:
+    for number, line in enumerate(lines.split("\n"), 1):
+        try:
+            if line.strip():
+                _Example.model_validate(json.loads(line))
+        except ValueError:
+            raise BadInput(
+                f"Line {number} of {EXAMPLES} in {path} must be JSON with `prompt` and `answer`."
+            ) from None

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import anthropic
 import openai
 
+from tthe.models.providers.chat import function_of
 from tthe.models.providers.concessions import MODEST_LENGTH, REPLY_LENGTHS, TOO_LONG
 from tthe.serving.standalone.context import settings
 
@@ -99,11 +100,6 @@ def tool_use(key: str, call: Any) -> dict[str, Any]:
     return {"type": "tool_use", "id": key, "name": call["name"], "input": arguments}
 
 
-def function(tool: Any) -> dict[str, Any]:
-    described = {"name": tool["name"], "description": tool.get("description", "")}
-    return {**described, "parameters": tool["input_schema"]}
-
-
 def translated(request: Any, turns: dict[str, Any], result: Callable[..., Any]) -> list[Any]:
     items = [{"role": "system", "content": request["system"]}] if request["system"] else []
     for message in request["messages"]:
@@ -126,7 +122,7 @@ def ask_chat(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]
         messages=translated(
             request, turns, lambda key, text: {"role": "tool", "tool_call_id": key, "content": text}
         ),
-        tools=[{"type": "function", "function": function(tool)} for tool in request["tools"]],
+        tools=[{"type": "function", "function": function_of(tool)} for tool in request["tools"]],
         **{"max_completion_tokens" if at_openai else "max_tokens": request["max_tokens"]},
     ).to_dict()
     choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("total_tokens") or 0
@@ -145,7 +141,7 @@ def ask_responses(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool,
             turns,
             lambda key, text: {"type": "function_call_output", "call_id": key, "output": text},
         ),
-        tools=[{"type": "function", "strict": False, **function(t)} for t in request["tools"]],
+        tools=[{"type": "function", "strict": False, **function_of(t)} for t in request["tools"]],
         include=["reasoning.encrypted_content"] if request["tools"] else None,
         max_output_tokens=max(16, request["max_tokens"]),
     )
