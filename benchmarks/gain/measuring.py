@@ -15,10 +15,13 @@ from tthe.experiment_file import load_experiment
 from tthe.harness.files import Harness
 from tthe.harness.stored import get_harness, put_harness
 from tthe.home import Home
+from tthe.runs import tables
 from tthe.runs.history import current_links
 from tthe.runs.session import open_session
 from tthe.runs.spending import evolution_usage, tokens_by_role
 from tthe.store.store import Store
+
+ANSWERS = "prequential.jsonl"
 
 
 def tthe(*arguments):
@@ -60,6 +63,20 @@ def evolve(name, folder, overrides, count=None):
     tokens = tokens_by_role(evolution_usage(link.partition for link in chain))
     taught = sum(count for role, count in tokens.items() if role != "solver")
     print(f"{tasks} tasks; tokens {tokens}; the teacher's for each task: {taught / tasks:,.0f}")
+    solves = [solve for link in chain[1:] for solve in link.partition.read(tables.TRACES)]
+    rows = ({"task_id": s.task_id, "system": "incoming", "answer": s.answer} for s in solves)
+    sets.write_rows(folder / ANSWERS, rows)
+
+
+def stream(folder, others):
+    """By the labels: each run's answers from its second batch on, given before it saw them."""
+    scores = {}
+    for run in (folder, *others):
+        graded = tthe("grade", run, run / ANSWERS)["answers"]
+        scores[str(run)] = {row["task_id"]: row["score"] for row in graded}
+        print(f"{run}: {fmean(scores[str(run)].values()):.1%} of {len(graded)} tasks")
+        if run != folder:
+            against(folder, scores[str(run)], scores[str(folder)])
 
 
 def score(folder, path, overrides):
@@ -79,6 +96,12 @@ def interval(differences):
     return found.confidence_interval
 
 
+def against(other, scores, theirs):
+    differences = [100 * (scores[key] - theirs[key]) for key in scores if key in theirs]
+    low, high = interval(differences)
+    print(f"  against {other}: {fmean(differences):+.1f} (90%: {low:+.1f} to {high:+.1f})")
+
+
 def test(name, folder, harnesses, overrides):
     """Each harness against those named before it."""
     overrides = [*(f"tasks.{k}={v}" for k, v in sets.tasks(name, "test").items()), *overrides]
@@ -90,7 +113,5 @@ def test(name, folder, harnesses, overrides):
             f"{tokens:,.0f} tokens an answer, {Harness.read(path).lines} lines"
         )
         for other, theirs in earlier.items():
-            differences = [100 * (scores[key] - theirs[key]) for key in scores]
-            low, high = interval(differences)
-            print(f"  against {other}: {fmean(differences):+.1f} (90%: {low:+.1f} to {high:+.1f})")
+            against(other, scores, theirs)
         earlier[path.name] = scores
