@@ -133,6 +133,14 @@ def test_small_gains_add_up(sort):
     assert committed(2).files["harness.py"] == harness(3)
 
 
+def test_a_fix_for_a_rare_task_is_kept_once_it_has_harmed_no_others(sort):
+    solver = failing_on({1: (0, 1), 100: (1,)})
+    sort(harness(1), roles=solver, tasks=40, search={"rounds": 1})
+    winners = [partition(batch).one(COMMITS).winner for batch in range(4)]
+    assert winners == ["incumbent"] * 3 + ["carried"]
+    assert "changed none of 30 other tasks" in partition(3).one(COMMITS).reason
+
+
 def test_half_of_the_waiting_failures_are_kept_for_the_race(sort):
     """The first search spends the allowance, so the second batch's failures all wait."""
     solver = failing_on({1: (0, 1, *range(10, 18))})

@@ -51,16 +51,15 @@ def price(experiment: Experiment, challenger: Footprint, incumbent: Footprint) -
     return PER_DOUBLING[objective] * math.log2(mine / theirs) + PER_LINE * longer
 
 
-def noise(pairs: Sequence[tuple[float, float]], tasks: int) -> float:
+def noise(pairs: Sequence[tuple[float, float]]) -> float:
     """The standard error of a lead, from the (challenger's, incumbent's) beliefs where they differ.
 
-    A belief is a coin's chance. Losses count twice over, since chance makes as many wins. One
-    plain win is enough only where many other tasks show that nothing else has changed.
+    A belief is a coin's chance. Losses count twice over, since chance makes as many wins.
     """
     open_pairs = (pair for pair in pairs if max(pair) >= PLAINLY_WRONG)
     doubt = sum(max(LEAST_VARIANCE, b * (1 - b)) for pair in open_pairs for b in pair)
     losses = sum((mine - theirs) ** 2 for mine, theirs in pairs if mine < theirs)
-    return math.sqrt(LEAST_VARIANCE * (tasks < IDLE_TASKS) + doubt + 2 * losses)
+    return math.sqrt(LEAST_VARIANCE + doubt + 2 * losses)
 
 
 def compare(
@@ -68,7 +67,7 @@ def compare(
 ) -> Challenge:
     """`pairs` are the beliefs on those of the `tasks` where the outcomes differ."""
     settings = experiment.judge
-    lead, error = round(sum(mine - theirs for mine, theirs in pairs), 9), noise(pairs, tasks)
+    lead, error = round(sum(mine - theirs for mine, theirs in pairs), 9), noise(pairs)
     owed = round(cost * tasks, 9)
     is_better = lead > 0 and lead >= max(settings.margin, settings.strictness * error)
     is_cheaper = cost <= -WORTH_SAVING or (owed < 0 and not pairs)
@@ -83,10 +82,13 @@ def compare(
     )
 
 
+def is_idle(comparison: Challenge) -> bool:
+    """For long no different, and no cheaper."""
+    return comparison.tasks >= IDLE_TASKS and not comparison.disputed and comparison.price >= 0
+
+
 def is_lost(comparison: Challenge) -> bool:
-    """Behind by more than half of the noise, or for long no different and no cheaper."""
-    idle = comparison.tasks >= IDLE_TASKS and not comparison.disputed and comparison.price >= 0
-    return idle or comparison.worth < -comparison.noise / 2
+    return is_idle(comparison) or comparison.worth < -comparison.noise / 2
 
 
 def is_won(comparison: Challenge) -> bool:

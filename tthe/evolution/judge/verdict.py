@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from tthe.evolution.candidates import Candidate, is_disputed
 from tthe.evolution.casebook import Casebook, earlier_ledger
+from tthe.evolution.judge.acceptance import is_idle
 from tthe.evolution.judge.contest import Contest, Tally
 from tthe.evolution.judge.race import Race, race, unseen_tasks
 from tthe.runs.rows import (
@@ -36,7 +37,9 @@ def judge_by_cases(
     challengers = [e for name, e in candidates.items() if name in final - {INCUMBENT, REFRESHED}]
     since = ledger.contender_batch if CARRIED in candidates else batch
     ran = race(session, book, base, challengers, unseen_tasks(session, book, batch, since))
-    won = next((result for result in ran.finalists if result.accepted), None)
+    comparisons = [_with_earlier_lead(result, ledger) for result in ran.comparisons]
+    harmless = [result for result in comparisons if is_idle(result)]
+    won = next((result for result in (*ran.finalists, *harmless) if result.accepted), None)
     leader = won or next(iter(ran.finalists), None)
     winner = candidates[won.name] if won else base
     contest = Contest(tasks, list(candidates.values()), candidates[INCUMBENT], f"batch{batch}")
@@ -46,15 +49,22 @@ def judge_by_cases(
         kind="adjudicate",
         winner=winner.name,
         failed=any(case.failure for case in ran.book.values()),
-        reason=_reason(leader, ran.comparisons, base),
+        reason=_reason(leader, comparisons, base),
         standings=contest.standings(tally),
         rulings=rulings,
         best=tally.best_answers(contest, winner),
         recheck=_recheck(ran, book, tasks, leader),
-        comparisons=ran.comparisons,
+        comparisons=comparisons,
         ledger=_after(ledger, batch, rows, leader, winner, since),
     )
     return verdict, ran.book
+
+
+def _with_earlier_lead(result: Challenge, ledger: Ledger) -> Challenge:
+    """A fix for rare tasks can never prove its lead. It is enough that it then harms no others."""
+    if result.name == CARRIED and is_idle(result) and ledger.contender_lead > result.price:
+        return result.model_copy(update={"accepted": True})
+    return result
 
 
 def _summary(ruling: Ruling) -> Ruling:
@@ -87,6 +97,10 @@ def _reason(leader: Challenge | None, results: Sequence[Challenge], base: Candid
     if not results:
         return f"{stays}: there was no challenger."
     best = leader or max(results, key=lambda result: result.worth)
+    if best.accepted and is_idle(best):
+        return (
+            f"`{best.name}` led earlier, and changed none of {best.tasks} other tasks, so it wins."
+        )
     account = (
         f"`{best.name}` was at {best.lead:+.1f} over {best.tasks} tasks (noise {best.noise:.1f}), "
         f"against a price of {round(best.price, 1) + 0.0:+.1f} for its tokens and lines"
