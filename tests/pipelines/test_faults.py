@@ -1,9 +1,9 @@
 """An endpoint's faults never become wrong answers, and never spill the key."""
 
 import json
-import random
 import threading
 from collections import Counter
+from itertools import cycle
 
 import pyarrow.parquet as pq
 import pytest
@@ -29,18 +29,23 @@ FAULTS = [
 
 
 class Flaky:
-    """Fails half of the requests, by each of the faults in turn."""
+    """Fails half of the attempts, by each of the faults in turn.
+
+    No request fails three times, since three empty replies in a row are the model's answer.
+    """
 
     def __init__(self):
-        self.failed, self._seen = 0, 0
-        self._places = set(random.Random(0).sample(range(10), 5))
+        self.failed, self._left, self._shares = 0, {}, cycle([2, 1, 0])
         self._lock = threading.Lock()
 
     def __call__(self, request):
+        (text,) = spelled([request])
         with self._lock:
-            self._seen += 1
-            if self._seen % 10 not in self._places:
+            if text not in self._left:
+                self._left[text] = next(self._shares)
+            if not self._left[text]:
                 return MODEL(request)
+            self._left[text] -= 1
             self.failed += 1
             return FAULTS[self.failed % len(FAULTS)]
 
