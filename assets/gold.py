@@ -6,6 +6,8 @@ from tthe.assets.metadata import mean_of
 from tthe.assets.observation import seed_traces
 from tthe.assets.selection import committed_harness
 from tthe.assets.stage import Metadata, stage
+from tthe.report.facts import keep_digests
+from tthe.runs.session import Session
 from tthe.scoring.score import score, take_labels
 from tthe.scoring.tables import HEADLINE, LABELS, SCORES
 from tthe.store.store import Partition
@@ -17,8 +19,12 @@ def gold_labels(partition: Partition) -> Metadata:
     return {"labelled tasks": len({label.task_id for label in partition.read(LABELS)})}
 
 
+def _score(session: Session, batch: int) -> None:
+    keep_digests(score(session, batch))
+
+
 @stage(
-    score,
+    _score,
     SCORES,
     "measurement",
     after=[committed_harness, seed_traces, gold_labels],

@@ -69,7 +69,7 @@ def _registered(name: str, batch: int, home: Home, notify: Notify) -> Iterator[S
         here = fetch_inputs(home, store, registered) if home.cluster else as_edited(registered)
         with open_session(here, home, notify, registered) as session:
             # Decisions are the one thing that is written without the lock.
-            own = [f"experiments/{name}/{part}" for part in ("settings", "duties", "bookmarks")]
+            own = [f"experiments/{name}/{part}" for part in ("settings", "duties")]
             own += [f"experiment={name}/batch={batch_key(b)}" for b in (batch - 1, batch)]
             session.store.files.own(*own)
             yield session

@@ -20,16 +20,16 @@ from tthe.pipelines.orders import requests_for_orders
 from tthe.pipelines.pending import Pending, pending
 from tthe.pipelines.queue import fail_lost_runs
 from tthe.pipelines.ui import WATCHED
-from tthe.runs.arrivals import segments
 from tthe.runs.arrived_gold import RECORDS
 from tthe.runs.folders import sightings
 from tthe.runs.history import head_of
-from tthe.runs.registration import Stream, read_registration, read_stream
+from tthe.runs.registration import STREAM, Stream, read_registration, read_stream
 from tthe.runs.session import open_session
 from tthe.scoring.labels import read_labels
 from tthe.serving.stream import answer_arrivals, has_work, unanswered_batches
 from tthe.serving.unrecorded import in_service_settings
 from tthe.store.locks import open_coordination
+from tthe.store.segments import segments
 from tthe.store.store import Store
 from tthe.util.values import digest
 
@@ -123,11 +123,11 @@ def _watched() -> Iterator[tuple[Store, Experiment]]:
 
 
 def _stream(store: Store, name: str) -> Stream:
-    return _stream_at(store.files.url, name, *store.files.names(f"experiments/{name}/stream")[-1:])
+    return _stream_at(store.files.url, name, segments(store, name, STREAM).latest())
 
 
 @lru_cache(maxsize=16)
-def _stream_at(url: str, name: str, *_newest_file: str) -> Stream:
+def _stream_at(url: str, name: str, _newest_file: str | None) -> Stream:
     return read_stream(Store(url), name)
 
 

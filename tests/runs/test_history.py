@@ -16,7 +16,8 @@ def expected_due(past, batch):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_commits_replaced_commits_and_late_decisions_in_any_order(tmp_path, seed):
+def test_commits_replaced_commits_and_late_decisions_in_any_order(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("tthe.runs.history.BOOKMARKS_A_PAGE", 3)
     store, draw, after = new_experiment(tmp_path), random.Random(seed), 0
     for _ in range(30):
         past, harness = history(store, "trial"), draw.choice("abc")

@@ -8,7 +8,7 @@ from tthe.comparison.correction import corrected_gain
 from tthe.comparison.estimate import Known
 from tthe.comparison.pairs import Comparison, Pair, Side
 from tthe.experiment import Experiment
-from tthe.runs.arrivals import segments
+from tthe.store.segments import read_segments
 from tthe.store.store import GOLD_AREA, Store
 from tthe.store.tables import Row, Table
 from tthe.util.values import digest
@@ -28,8 +28,7 @@ TICKS = Table("ticks", Tick, f"{GOLD_AREA}/experiments")
 
 def read_ticks(store: Store, name: str) -> dict[str, Tick]:
     """By key. A later tick overrules an earlier one."""
-    files = segments(store, name, TICKS)
-    return {tick.key: tick for file in files.names() for tick in TICKS.decode(files.get(file))}
+    return {tick.key: tick for ticks in read_segments(store, name, TICKS) for tick in ticks}
 
 
 def blinded(pair: Pair) -> list[Side]:

@@ -11,12 +11,13 @@ from tthe.errors import CheckFailed
 from tthe.evolution.steps import batch_tasks, candidates_of
 from tthe.harness.stored import get_harness
 from tthe.runs import tables
-from tthe.runs.arrivals import SERVED, segments
+from tthe.runs.arrivals import SERVED
 from tthe.runs.history import Link, decision_files, decisions, head_of, history, links
-from tthe.runs.registration import Stream, read_registration, read_stream, registered_names
+from tthe.runs.registration import STREAM, Stream, read_registration, read_stream, registered_names
 from tthe.runs.rows import Decision, Solve
 from tthe.runs.stops import stop_files
 from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES
+from tthe.store.segments import segments
 from tthe.store.store import Store
 from tthe.study.plan import find_plan
 from tthe.util.values import canonical
@@ -55,8 +56,9 @@ def audit(store: Store, name: str) -> tuple[int, list[str]]:
 
 
 def _side_files(store: Store, name: str) -> Iterator[str]:
-    """Those of the experiment as a whole: comparisons with their traces, ticks and stops."""
+    """Those of the experiment as a whole: tasks, comparisons with their traces, ticks and stops."""
     for files in (
+        segments(store, name, STREAM),
         comparison_files(store, name),
         segments(store, name, TICKS),
         stop_files(store, name),

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from tthe.report.troubles import Troubles, troubles_in
 from tthe.runs import tables
-from tthe.runs.digests import Spending, digested, spending
+from tthe.runs.digests import SHORT_RUN, Spending, digested, spending
 from tthe.runs.history import Link
 from tthe.runs.spending import usage_in
 from tthe.scoring.score import current_scores
 from tthe.scoring.statistics import Groups, Interval, Scores, paired_interval, score_interval
-from tthe.scoring.summary import Digest
+from tthe.scoring.summary import Digest, digest_of
 from tthe.scoring.tables import HEADLINE, LABELS, SCORES
 from tthe.store.tables import Row
 
@@ -36,6 +36,12 @@ class Facts(Row):
 
 def facts_of(link: Link, digest: Digest) -> Facts:
     return digested(link, Facts, lambda: _facts(link, digest), (tables.SEED_TRACES, LABELS, SCORES))
+
+
+def keep_digests(link: Link) -> None:
+    """Now, while its tables are at hand, so that no reader has a long stream's all to make."""
+    if link.batch >= SHORT_RUN:
+        facts_of(link, digest_of(link))
 
 
 def intervals_of(scores: Mapping[str, Scores], groups: Groups) -> Intervals:

@@ -17,14 +17,15 @@ from tthe.report.policies import Policy, policies_of
 from tthe.report.subject import Subject
 from tthe.report.troubles import Troubles, all_troubles
 from tthe.runs import tables
-from tthe.runs.arrivals import ARRIVALS, segments
+from tthe.runs.arrivals import ARRIVALS
 from tthe.runs.digests import SHORT_RUN, code_of, merged
 from tthe.runs.folders import write_whole
-from tthe.runs.history import history, links
+from tthe.runs.history import history
 from tthe.runs.registration import Stream, read_registration, read_stream
 from tthe.runs.stops import Stop, last_stop
 from tthe.scoring.summary import Digest, Summary, digest_of, summary_of
 from tthe.scoring.tables import HEADLINE, LABELS, SCORES
+from tthe.store.segments import segments
 from tthe.store.store import GOLD_AREA
 from tthe.store.tables import Row, Table
 from tthe.util.formatting import counted
@@ -117,7 +118,7 @@ def _kept(subject: Subject) -> Overview:
 def _from_store(subject: Subject) -> Overview:
     store, name = subject.store, subject.name
     past, registration = history(store, name), read_registration(store, name)
-    chain, experiment = list(links(store, name))[: past.length], registration.experiment
+    chain, experiment = past.links, registration.experiment
     # One batch at a time, so that each of its tables is decoded once.
     digests, facts = [], []
     for link in chain:

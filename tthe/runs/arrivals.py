@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from tthe.domains import BUILT_IN, Domain
 from tthe.experiment import Experiment
 from tthe.runs.rows import Solve, TaskRow
-from tthe.store.files import Files
+from tthe.store.segments import read_segments, segments
 from tthe.store.store import Store
-from tthe.store.tables import R, Revisions, Row, Table
+from tthe.store.tables import R, Row, Table
 from tthe.tasks.feedback import Feedback, row_feedback
 from tthe.tasks.types import Record
 
@@ -41,26 +40,13 @@ SERVED = Table("served_answers", Solve)
 FEEDBACK = {"feedback", "correction", "logged_answer"}
 
 
-def segments(store: Store, name: str, table: Table[R]) -> Revisions:
-    """These tables belong to no batch, and each file adds rows to those before."""
-    return Revisions(store.files, f"{table.area}/{name}/{table.name}", ".parquet")
-
-
 def append(store: Store, name: str, table: Table[R], rows: Sequence[R]) -> None:
     if rows:
         segments(store, name, table).add(table.encode(rows))
 
 
 def _rows(store: Store, name: str, table: Table[R]) -> list[R]:
-    files = segments(store, name, table)
-    place = store.files.url, files.folder
-    return [row for file in files.names() for row in _segment(*place, table, file)]
-
-
-@lru_cache(maxsize=4096)
-def _segment(url: str, folder: str, table: Table[R], file: str) -> list[R]:
-    """Every tick of the sensor asks again, and a file's name holds its hash."""
-    return table.decode(Revisions(Files(url), folder, ".parquet").get(file))
+    return [row for rows in read_segments(store, name, table) for row in rows]
 
 
 def read_arrivals(store: Store, name: str) -> list[Arrival]:

@@ -11,8 +11,8 @@ from tthe.runs.arrivals import (
     append,
     keeps_records,
     records_in,
-    segments,
 )
+from tthe.store.segments import segments
 from tthe.store.store import Store
 from tthe.store.tables import Table
 from tthe.tasks.types import Record

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tthe import __version__
-from tthe.errors import Outage
 from tthe.models.types import Usage
 from tthe.runs.history import Link
 from tthe.runs.tables import COMMITS
-from tthe.store.store import GOLD_AREA
+from tthe.store.store import digest_area
 from tthe.store.tables import R, Table
 from tthe.util.values import digest, sha256
 
@@ -65,16 +64,8 @@ def digested(
     partition = link.partition
     files = [partition.file(table) for table in (COMMITS, *tables)]
     key = digest(code_of(row), partition.experiment, link.batch, link.stale, files, given)
-    folder = (
-        f"{GOLD_AREA}/digests" if any(table.area == GOLD_AREA for table in tables) else "digests"
-    )
-    try:
-        return row.model_validate(
-            partition.store.files.recall(folder, key, lambda: make().model_dump())
-        )
-    except Outage:
-        # A reader may have no right to write.
-        return make()
+    found = partition.store.files.derived(digest_area(tables), key, lambda: make().model_dump())
+    return row.model_validate(found)
 
 
 @cache

@@ -18,6 +18,7 @@ from tthe.store.store import Partition, Store
 from tthe.store.tables import Revisions, Table
 
 DECISIONS = Table("decisions", Decision)
+BOOKMARKS_A_PAGE = 32
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,12 @@ class History:
     """The winners since the one in service, oldest first."""
     head: Version
     """The latest commit, by a judge or by a rollback."""
-    length: int
-    """How many batches have a commit, stale ones included."""
+    links: list[Link]
+    """Stale ones included."""
+
+    @property
+    def length(self) -> int:
+        return len(self.links)
 
     @property
     def in_service(self) -> Version:
@@ -154,7 +159,9 @@ def head_before(store: Store, name: str, batch: int) -> Head:
 def add_commit(partition: Partition, commit: Commit) -> None:
     """The bookmark moves to just before this batch first, so it never passes a replaced commit."""
     store, name = partition.store, partition.experiment
-    _bookmarks(store, name).add(BOOKMARK.dump_json(head_before(store, name, partition.batch)))
+    head = head_before(store, name, partition.batch)
+    is_full = len(_bookmarks(store, name).names()) >= BOOKMARKS_A_PAGE
+    _bookmarks(store, name, turn=is_full).add(BOOKMARK.dump_json(head))
     partition.write(COMMITS, [commit])
 
 
@@ -174,7 +181,7 @@ def history(store: Store, name: str) -> History:
         releases += [head.in_service] * (head.in_service != before.in_service)
         if not held:
             winners = _since(winners, head.in_service.harness)
-    return History(chain, decided, releases, winners, head.latest, len(every))
+    return History(chain, decided, releases, winners, head.latest, every)
 
 
 class _Walk:
@@ -231,8 +238,11 @@ class _Walk:
         return self.head.due if self._resets else harness
 
 
-def _bookmarks(store: Store, name: str) -> Revisions:
-    return Revisions(store.files, f"experiments/{name}/bookmarks", ".json")
+def _bookmarks(store: Store, name: str, turn: bool = False) -> Revisions:
+    """The last page of them, or the next. In one folder, finding the latest would list them all."""
+    folder = f"experiments/{name}/bookmark"
+    page = max(map(int, store.files.names(folder)), default=0) + turn
+    return Revisions(store.files, f"{folder}/{page}", ".json")
 
 
 def _start(seed_harness: str) -> Head:

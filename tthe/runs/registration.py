@@ -19,8 +19,9 @@ from tthe.runs.rows import TaskRow
 from tthe.runs.session import Session
 from tthe.runs.tables import TRACES
 from tthe.store.locks import open_coordination
+from tthe.store.segments import read_segments, segments
 from tthe.store.store import Store
-from tthe.store.tables import Revisions, Row, Table
+from tthe.store.tables import Row, Table
 from tthe.tasks.types import Task
 from tthe.util.values import canonical
 
@@ -65,7 +66,7 @@ class StreamRow(TaskRow):
     batch: int
 
 
-STREAM = Table("stream", StreamRow)
+STREAM = Table("stream", StreamRow, "experiments")
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -91,10 +92,6 @@ def in_batches(tasks: Sequence[Task], size: int) -> Stream:
     return [list(tasks[start : start + size]) for start in range(0, len(tasks), size)]
 
 
-def _segments(store: Store, name: str) -> Revisions:
-    return Revisions(store.files, f"experiments/{name}/stream", ".parquet")
-
-
 def registered_names(store: Store) -> list[str]:
     return store.files.names("experiments")
 
@@ -115,9 +112,8 @@ def read_registration(store: Store, name: str) -> Registration:
 
 def read_stream(store: Store, name: str) -> Stream:
     """Each segment gives the batches from its first one on."""
-    segments, stream = _segments(store, name), Stream()
-    for segment in segments.names():
-        rows = STREAM.decode(segments.get(segment))
+    stream = Stream()
+    for rows in read_segments(store, name, STREAM):
         del stream[rows[0].batch :]
         for row in rows:
             if row.batch == len(stream):
@@ -133,7 +129,7 @@ def write_batches(store: Store, name: str, first: int, batches: Stream) -> None:
         for task in batch
     ]
     if rows:
-        _segments(store, name).add(STREAM.encode(rows))
+        segments(store, name, STREAM).add(STREAM.encode(rows))
 
 
 def stream_of(session: Session) -> Stream:

@@ -4,7 +4,7 @@ from tthe.domains.evidence import Signal
 from tthe.errors import CheckFailed, TtheError
 from tthe.evolution.steps import batch_tasks
 from tthe.runs.arrivals import SERVED
-from tthe.runs.history import current_link
+from tthe.runs.history import Link, current_link
 from tthe.runs.registration import prepare_stream, stream_of
 from tthe.runs.session import Session
 from tthe.runs.tables import COMMITS
@@ -29,7 +29,8 @@ def take_labels(session: Session, batch: int) -> None:
     session.partition(batch).write(LABELS, labels_for(session, stream_of(session)[batch]))
 
 
-def score(session: Session, batch: int) -> None:
+def score(session: Session, batch: int) -> Link:
+    """Returns the commit that was scored."""
     link = current_link(session.store, session.experiment.name, batch)
     if link is None:
         raise CheckFailed(f"Batch {batch} has no current commit, so it cannot be scored.")
@@ -68,6 +69,7 @@ def score(session: Session, batch: int) -> None:
         for kind, candidate, solve in answers
     ]
     partition.write(SCORES, rows)
+    return link
 
 
 def current_scores(partition: Partition) -> list[Score] | None:

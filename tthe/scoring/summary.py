@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
 from tthe.runs.digests import Spending, by_role, digested, merged, spending
-from tthe.runs.history import History, Link, history, links
+from tthe.runs.history import History, Link, history
 from tthe.runs.rows import Decision
 from tthe.runs.spending import evolution_usage
 from tthe.runs.tables import CANDIDATES, VERDICTS
@@ -82,7 +82,8 @@ class Digest(Row):
 
 
 def summarize(store: Store, name: str) -> Summary:
-    return summary_of(store, name, history(store, name), list(map(digest_of, links(store, name))))
+    past = history(store, name)
+    return summary_of(store, name, past, list(map(digest_of, past.links)))
 
 
 def summary_of(store: Store, name: str, past: History, digests: Sequence[Digest]) -> Summary:

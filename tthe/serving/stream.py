@@ -50,8 +50,9 @@ def make_folders(experiment: Experiment) -> None:
 
 def ripe_batches(store: Store, experiment: Experiment, stream: Stream) -> Stream:
     """The full batches among the waiting tasks, and a short one once its first task has waited."""
-    batched = {task.id for batch in stream for task in batch}
-    waiting = [row for row in read_arrivals(store, experiment.name) if row.task_id not in batched]
+    arrivals = read_arrivals(store, experiment.name)
+    batched = {task.id for batch in stream for task in batch} if arrivals else set()
+    waiting = [row for row in arrivals if row.task_id not in batched]
     size = experiment.search.batch_size
     short = len(waiting) % size
     if short and abs(time.time() - waiting[-short].time) < experiment.live.wait_seconds:
@@ -66,8 +67,9 @@ def unanswered_batches(store: Store, name: str, stream: Stream) -> list[int]:
     committed = head_of(store, name).batches
     return [
         batch
-        for batch, tasks in enumerate(stream)
-        if batch_key(batch) not in delivered and (batch >= committed or tasks[0].id in arrived)
+        for batch in range(0 if arrived else committed, len(stream))
+        if batch_key(batch) not in delivered
+        and (batch >= committed or stream[batch][0].id in arrived)
     ]
 
 

@@ -151,7 +151,7 @@ class Files:
 
         A value that does not pass `lasts` is used, and not recorded.
         """
-        name = f"{kind}/{key[:2]}/{key}.json"
+        name = _record(kind, key)
 
         def fetch() -> bytes:
             if found := self.read(name):
@@ -165,6 +165,20 @@ class Files:
             if error.doc.encode() != self.read(name):
                 raise
             raise CheckFailed(f"{self.locate(name)} is damaged. Delete it to redo it.") from None
+
+    def derived(self, kind: str, key: str, compute: Callable[[], Json]) -> Json:
+        """As `recall`, for what other files can give again. It is kept only to be quick."""
+        with contextlib.suppress(ValueError):
+            return json.loads(self.read(_record(kind, key)) or b"")
+        value = compute()
+        # A reader may have no right to write.
+        with contextlib.suppress(Outage, BadInput):
+            self.create(_record(kind, key), json.dumps(value).encode())
+        return value
+
+
+def _record(kind: str, key: str) -> str:
+    return f"{kind}/{key[:2]}/{key}.json"
 
 
 def _link_into(path: str, content: BinaryIO) -> None:

@@ -14,6 +14,12 @@ GOLD_AREA = "gold"
 """Where all lies that holds or derives from labels."""
 
 
+def digest_area(tables: Sequence[Table[Any]]) -> str:
+    """Where to keep what is derived from `tables`."""
+    is_gold = any(table.area.startswith(GOLD_AREA) for table in tables)
+    return f"{GOLD_AREA}/digests" if is_gold else "digests"
+
+
 def batch_key(batch: int) -> str:
     """Padded, since Dagster orders a backfill's partitions as text."""
     return f"{batch:05}"

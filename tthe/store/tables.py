@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tthe.errors import CheckFailed
 from tthe.store.files import Files
-from tthe.util.values import sha256
+from tthe.util.values import Json, sha256
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -38,8 +38,12 @@ class Table(Generic[R]):
         return bytes(sink.getvalue())
 
     def decode(self, data: bytes) -> list[R]:
-        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-        return [self.row.model_validate(item) for item in table.to_pylist()]
+        return list(map(self.row.model_validate, plain_rows(data)))
+
+
+def plain_rows(data: bytes) -> list[Json]:
+    rows: list[Json] = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).to_pylist()
+    return rows
 
 
 @cache

@@ -63,11 +63,11 @@ class Once(Generic[R]):
         self._made: dict[Hashable, Future[R]] = {}
 
     def get(self, make: Callable[[], R], key: Hashable = None) -> R:
-        mine: Future[R] = Future()
-        future = self._made.setdefault(key, mine)
-        if future is mine:
-            settle(mine, make)
-        return future.result()
+        if key not in self._made:
+            mine: Future[R] = Future()
+            if self._made.setdefault(key, mine) is mine:
+                settle(mine, make)
+        return self._made[key].result()
 
 
 class SingleFlight(Generic[R]):

@@ -6,10 +6,12 @@ from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def canonical(value: Json) -> str:
     """One spelling per value, so that equal values get equal hashes."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _CANONICAL.encode(value)
 
 
 def sha256(data: bytes | str) -> str:
