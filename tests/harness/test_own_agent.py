@@ -48,6 +48,27 @@ def test_failures_name_their_cause_and_nothing_of_this_machine(agent, code, stat
     assert "/scratch" not in trace.detail and "/tmp" not in trace.detail
 
 
+def test_only_edited_modules_are_compiled_in_a_solve(agent):
+    files = {
+        "agent.py": """
+            import sys
+            compiled = []
+            sys.addaudithook(lambda event, given: event == "compile" and compiled.append(given[1]))
+            from parts import first, second
+            def answer(q):
+                return [first.word(), second.word(), [f.rpartition("/")[2] for f in compiled]]
+        """,
+        "parts/first.py": "def word(): return 'old'",
+        "parts/second.py": "def word(): return 'old'",
+    }
+    solver = agent(files=files)
+    trace = solver.solve(edits={"parts/first.py": "def word(): return 'new'"})
+    assert json.loads(trace.answer) == ["new", "old", ["first.py"]]
+
+    where = "from parts import second\ndef answer(q): return second.word.__code__.co_filename"
+    assert solver.solve(edits={"agent.py": where}).answer == "/scratch/parts/second.py"
+
+
 @pytest.mark.parametrize(
     "fetch",
     [

@@ -26,6 +26,18 @@ def secret_variables(files: Mapping[str, str]) -> set[str]:
     return {name for text in code for name in _VARIABLE.findall(text) if SECRET_NAME.search(name)}
 
 
+def reached_files(module: str, files: Mapping[str, str]) -> dict[str, str]:
+    """The agent's own files that importing `module` may run, its own among them."""
+    todo, reached = [module], dict[str, str]()
+    for name in todo:
+        todo += filter(None, [name.rpartition(".")[0]])
+        if (file := module_file(name, files)) and file not in reached:
+            reached[file] = files[file]
+            for imported, members in _imports(file, files[file]):
+                todo += [imported, *(f"{imported}.{member}" for member in members)]
+    return reached
+
+
 def outside_imports(module: str, files: Mapping[str, str]) -> list[Import]:
     """What `module` imports from elsewhere, itself or through the agent's other modules."""
     own = {
@@ -33,23 +45,21 @@ def outside_imports(module: str, files: Mapping[str, str]) -> list[Import]:
         for name in files
         if name.endswith(".py")
     }
-    found: dict[Import, None] = {}
-    todo, seen = [module], set()
-    for name in todo:
-        if name in seen:
-            continue
-        seen.add(name)
-        todo.append(name.rpartition(".")[0])
-        file = module_file(name, files)
-        for imported, members in _imports(file, files[file]) if file else ():
-            if imported.split(".")[0] in own:
-                todo += [imported, *(f"{imported}.{member}" for member in members)]
-            elif "__main__" not in (*imported.split("."), *members):
-                found[imported, members] = None
-    return list(found)
+    found = (
+        (name, members)
+        for file, source in reached_files(module, files).items()
+        for name, members in _imports(file, source)
+        if name.split(".")[0] not in own and "__main__" not in (*name.split("."), *members)
+    )
+    return list(dict.fromkeys(found))
 
 
-def _imports(file: str, source: str) -> Iterator[Import]:
+@lru_cache(maxsize=2048)
+def _imports(file: str, source: str) -> tuple[Import, ...]:
+    return tuple(_read_imports(file, source))
+
+
+def _read_imports(file: str, source: str) -> Iterator[Import]:
     try:
         tree = ast.parse(source.removeprefix("\ufeff"))
     except (SyntaxError, ValueError):

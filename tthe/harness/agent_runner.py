@@ -10,6 +10,7 @@ from tthe.experiment.harness import STAND_IN
 from tthe.harness.agent_code import (
     module_file,
     outside_imports,
+    reached_files,
     secret_variables,
     with_body_on_host,
 )
@@ -22,7 +23,7 @@ from tthe.sandboxes.base import Environment, Program
 from tthe.tasks.types import Task
 from tthe.util.values import Json
 
-PARTS = ("line", "folder", "steady", "mcp_process", "outside", "rehearsal")
+PARTS = ("line", "folder", "bytecode", "steady", "mcp_process", "outside", "rehearsal")
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
 NO_TELEMETRY = {
     "ANONYMIZED_TELEMETRY": "false",
@@ -79,8 +80,9 @@ class AgentRunner:
     @cached_property
     def _warm_up(self) -> str:
         """The parent is not confined, so only the user's own files decide what it imports."""
-        imports = outside_imports(self._agent.entry.partition(":")[0], self.seed.files)
-        return json.dumps({"imports": imports, "responses": _sample_responses()})
+        module, files = self._agent.entry.partition(":")[0], self.seed.files
+        code = {"sources": reached_files(module, files), "imports": outside_imports(module, files)}
+        return json.dumps({**code, "responses": _sample_responses()})
 
     def order(self, harness: Harness, task: Task) -> dict[str, Json]:
         servers = self._experiment.tools

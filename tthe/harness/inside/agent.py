@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from tthe.harness.inside.bytecode import compile_ahead, offer_compiled
 from tthe.harness.inside.folder import failed, failure, unpack
 from tthe.harness.inside.line import Line
 from tthe.harness.inside.outside import Outside
@@ -37,11 +38,13 @@ def warm_up(plan: dict[str, Any]) -> None:
             for member in members:
                 getattr(module, member, None)
     rehearse(outside, plan["responses"])
+    compile_ahead(plan["sources"])
 
 
 def main(channel: Any) -> None:
     order = channel.receive()
     folder = unpack(order["files"])
+    offer_compiled(folder)
     if Path("src").is_dir():
         sys.path.insert(1, f"{folder}src")
     for name, original in order["data"].items():
