@@ -7,7 +7,6 @@ so the study's scores say nothing about accuracy.
 """
 
 import os
-import re
 import signal
 import sys
 import tempfile
@@ -16,7 +15,6 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import httpx2
 import psutil
 
 from tests.support import servers
@@ -109,11 +107,7 @@ class Bench:
         self.check(f"{label}: at most {peak} in flight", peak <= limit + lost)
 
     def s3_requests(self):
-        text = httpx2.get(f"http://127.0.0.1:{self.metrics}/metrics", trust_env=False).text
-        counts = Counter()
-        for kind, count in re.findall(r's3_request_total{.*type="(\w+)"} (\d+)', text):
-            counts[kind] += int(count)
-        return counts
+        return servers.s3_requests(self.metrics)
 
 
 def speed(bench):

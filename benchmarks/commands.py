@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.running import spawn_tthe, write_experiment
+from tests.support.running import compile_as_installed, spawn_tthe, write_experiment
 from tests.support.scenario import Scenario
 from tests.support.scripted.agents import responder
 from tests.support.scripted.server import ScriptedServer
@@ -81,6 +81,7 @@ def domains() -> None:
 
 if __name__ == "__main__":
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    compile_as_installed()
     for part in (sizes, domains):
         if part.__name__ in sys.argv or not sys.argv[1:]:
             part()

@@ -18,7 +18,7 @@ from statistics import fmean
 
 import psutil
 
-from tests.support.running import command, spawn_tthe, spelled
+from tests.support.running import command, compile_as_installed, spawn_tthe, spelled
 from tests.support.scenario import Scenario
 from tests.support.scripted.agents import role_of
 from tests.support.scripted.server import ScriptedServer
@@ -81,6 +81,7 @@ def cacheable_share(server: ScriptedServer) -> float:
 
 def main() -> None:
     os.environ["ANTHROPIC_API_KEY"] = "dummy"
+    compile_as_installed()
     settings = {
         key: value if key == "search" else json.loads(value)
         for key, value in (a.split("=") for a in sys.argv[1:])

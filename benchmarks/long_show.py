@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 
 from tests.support import lessons
-from tests.support.running import command, evolve
+from tests.support.running import command, compile_as_installed, evolve
 from tests.support.scripted.server import ScriptedServer
 from tests.support.synthetic_run import BATCH_SIZE, Synthesizer
 from tthe.home import Home
@@ -42,7 +42,7 @@ def show(folder):
         Synthesizer(Store(home.store), "long", 2, 2, search_every=10).write(BATCHES * BATCH_SIZE)
     for kept in ("state", "store/digests", "store/gold/digests"):
         shutil.rmtree(folder / kept, ignore_errors=True)
-    timed("show, with nothing kept", folder, "show", "long")
+    timed("show, with nothing kept, as once after an upgrade", folder, "show", "long")
     shutil.rmtree(home.state / "overviews")
     timed("show, from each batch's digests, as after a new commit", folder, "show", "long")
     return timed("show, as after `tthe run`", folder, "show", "long") >= LIMIT_SECONDS
@@ -63,6 +63,7 @@ def compare(folder):
 
 
 if __name__ == "__main__":
+    compile_as_installed()
     with tempfile.TemporaryDirectory() as temporary:
         measure = {"show": show, "compare": compare}[sys.argv[1] if sys.argv[1:] else "show"]
         sys.exit(measure(Path(sys.argv[2] if sys.argv[2:] else temporary).resolve()))

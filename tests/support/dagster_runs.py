@@ -1,5 +1,6 @@
 """Runs as the UI launches them: with the job's own resources, and no command line around them."""
 
+import sys
 from dataclasses import dataclass
 
 import dagster as dg
@@ -38,6 +39,12 @@ def launch(job, batch, name="trial", only=None):
             raise_on_error=False,
         )
     return Launched(result)
+
+
+def launch_command(batch):
+    """Evolves `batch` in a new process, as the UI does."""
+    code = f"from {__name__} import launch; it = launch('evolve', {batch})"
+    return [sys.executable, "-c", f"{code}; assert it.result.success, it.cause"]
 
 
 def checks_of(launched):

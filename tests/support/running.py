@@ -1,9 +1,12 @@
 """Writing experiments, and running them as a user would."""
 
+import compileall
 import json
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 from typer.testing import CliRunner
 
@@ -36,6 +39,13 @@ def write_experiment(folder, table, url, name="trial", base=SMALL, **more):
     path = folder / f"{name}.toml"
     path.write_text("".join(f"{key} = {_toml(value)}\n" for key, value in table.items()))
     return path
+
+
+def compile_as_installed():
+    """Under PYTHONDONTWRITEBYTECODE, each command of a checkout would compile all that it runs."""
+    for folder in (Path(__file__).parents[2] / "tthe").iterdir():
+        if folder.is_dir():
+            compileall.compile_dir(folder, quiet=1, rx=re.compile("/(example|demo)/"))
 
 
 def command(*arguments):

@@ -1,14 +1,17 @@
 """PostgreSQL, Redis, an S3 server and workers, all private and on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import httpx2
 import psutil
 import psycopg
 
@@ -127,6 +130,15 @@ def s3(folder, **more):
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+
+
+def s3_requests(port):
+    """By kind, from a server that was started with this `metricsPort`."""
+    text = httpx2.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
+    counts = Counter()
+    for kind, count in re.findall(r's3_request_total{.*type="(\w+)"} (\d+)', text):
+        counts[kind] += int(count)
+    return counts
 
 
 def new_database(url, name):
