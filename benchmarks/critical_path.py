@@ -16,8 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-import psutil
-
 from tests.support.running import command, compile_as_installed, spawn_tthe, spelled
 from tests.support.scenario import Scenario
 from tests.support.scripted.agents import role_of
@@ -25,7 +23,6 @@ from tests.support.scripted.server import ScriptedServer
 from tthe.home import Home
 from tthe.runs.history import links
 from tthe.store.store import Store
-from tthe.util.concurrency import spawn
 
 
 @dataclass
@@ -33,31 +30,16 @@ class Timing:
     seconds: float
     commits: list[float]
     """When each batch was committed."""
-    megabytes: float
-
-
-def peak_megabytes(process: subprocess.Popen) -> float:
-    """Of the process and its sandboxes together, shared pages counted once."""
-    root, peak = psutil.Process(process.pid), 0
-    while process.poll() is None:
-        try:
-            family = [root, *root.children(recursive=True)]
-            peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        except psutil.Error:
-            continue
-        time.sleep(2)
-    return peak / 2**20
 
 
 def timed_run(path: Path, home: Path) -> Timing:
     start = time.perf_counter()
     process = spawn_tthe("run", path, home=home)
-    memory = spawn(lambda: peak_megabytes(process))
     lines = [(time.perf_counter() - start, line) for line in process.stderr]
     if process.wait():
         sys.exit("".join(line for _, line in lines))
     seconds = time.perf_counter() - start
-    return Timing(seconds, [at for at, line in lines if "committed" in line], memory.result())
+    return Timing(seconds, [at for at, line in lines if "committed" in line])
 
 
 def critical_path(scenario: Scenario, home: Path) -> float:
@@ -101,7 +83,7 @@ def main() -> None:
     print(f"critical path {whole:.1f} s: ratio {cold.seconds / whole:.2f}")
     print(f"first commit at {cold.commits[0]:.1f} s, last at {cold.commits[-1]:.1f} s")
     print(f"per batch {fmean(gaps):.1f} s; the first four {fmean(gaps[:4]):.1f} s", end="")
-    print(f", the last four {fmean(gaps[-4:]):.1f} s; peak memory {cold.megabytes:.0f} MB")
+    print(f", the last four {fmean(gaps[-4:]):.1f} s")
     print(f"{len(sent)} requests, {repeats} repeated: {dict(Counter(map(role_of, sent)))}")
     print(f"agents' input tokens: {cacheable_share(server):.0%} in a cached prefix", end="")
     print(f", {server.cached_share():.0%} read from the cache")
