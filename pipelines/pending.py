@@ -91,4 +91,4 @@ def check_set_up(session: Session) -> None:
     checks = session.experiment.checks
     for path in filter(None, [checks.candidate, checks.commit]):
         read_suite(path)
-    session.model.check_roles(solver_tools=session.domain.stateful)
+    session.model.check_roles(solver_tools=session.domain.stateful and session.seed.offers_tools)

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from tthe.experiment import Experiment
+from tthe.runs.tables import TRACES
 from tthe.store.store import Store
 from tthe.store.tables import Revisions
 
@@ -43,3 +44,12 @@ def with_former_defaults(store: Store, experiment: Experiment) -> Experiment:
     if experiment.options.get("match", "") is None and was["options"].get("match") == "bird":
         return experiment.model_copy(update={"options": {**experiment.options, "match": "bird"}})
     return experiment
+
+
+def with_settled_options(store: Store, experiment: Experiment) -> Experiment:
+    """For the domain: what the task file decided stays, even if that file is converted."""
+    settled = (stored_settings(store, experiment.name) or {}).get("settled_options", {})
+    kept = {key: value for key, value in settled.items() if experiment.options.get(key) is None}
+    if not (kept and store.partition(experiment.name, 0).file(TRACES)):
+        return experiment
+    return experiment.model_copy(update={"options": {**experiment.options, **kept}})

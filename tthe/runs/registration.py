@@ -51,6 +51,7 @@ FREE_TO_CHANGE: dict[str, Any] = {
 class Registration(Row):
     experiment: Experiment
     seed_harness: str
+    settled_options: dict[str, Any] = {}
 
     def fixed_settings(self) -> dict[str, Any]:
         """By dotted key. Paths are relative to the experiment, so that its folder can move."""
@@ -140,7 +141,8 @@ def register(session: Session, tasks: Sequence[Task]) -> Stream:
     """Record the settings and any appended tasks. The caller holds the experiment's lock."""
     store, name = session.store, session.experiment.name
     seed = put_harness(session.store, session.seed)
-    wanted = Registration(experiment=session.experiment, seed_harness=seed)
+    settled = dict(session.domain.settled_options())
+    wanted = Registration(experiment=session.experiment, seed_harness=seed, settled_options=settled)
     refuse_changed_settings(session, seed)
     with stream_lock(session):
         arrived = {row.task_id: row_task(row) for row in read_arrivals(store, name)}

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
-from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import Harness
 from tthe.harness.host import Host
+from tthe.harness.seed import seed_of
 from tthe.home import Home
 from tthe.models.gateway import Gateway, open_model
-from tthe.runs.former_defaults import with_former_defaults
+from tthe.runs.former_defaults import with_former_defaults, with_settled_options
 from tthe.sandboxes.choose import open_sandbox
 from tthe.store.locks import open_coordination
 from tthe.store.store import Partition, Store
@@ -50,10 +50,7 @@ class Session:
 
     @cached_property
     def seed(self) -> Harness:
-        if self.experiment.agent:
-            return read_agent(self.experiment)
-        path = self.experiment.harness
-        return Harness.read(path) if path else Harness.of(self.domain.seed_harness)
+        return seed_of(self.experiment, self.domain)
 
     def prepare(self, tasks: Sequence[Task]) -> None:
         """Have the domain check or build what the session's tasks need, the first time."""
@@ -115,7 +112,8 @@ def open_session(
     with ExitStack() as closing:
         sandbox = open_sandbox(experiment.sandbox)
         closing.callback(sandbox.close)
-        domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
+        kind = domain_class(experiment.domain, experiment.folder)
+        domain = kind(with_settled_options(store, experiment), sandbox)
         closing.callback(domain.close)
         model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
         host = closing.enter_context(Host(experiment, store.files))
