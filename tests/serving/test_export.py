@@ -17,16 +17,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tthe as library
-from tests.serving.support import CANCELLED, RIGHT, in_a_fresh_environment
+from tests.serving.support import CANCELLED, NAIVE, RIGHT, in_a_fresh_environment
 from tests.support.cases import sql, text
+from tests.support.own_agent import write_files
 from tests.support.running import tthe, write_experiment
 from tests.support.scripted.agents import tool_results
+from tests.support.scripted.dialects import Dialect, OpenAIReasoning
 from tests.support.scripted.server import Status, text_of, tool_call
 from tthe.errors import BadInput
 from tthe.experiment_file import load_experiment
+from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import Harness
 from tthe.runs.registration import register
 from tthe.runs.session import open_session
+from tthe.serving.exported import import_advice
 from tthe.serving.patches import patch
 from tthe.util.attachments import MARK, attached, detached
 
@@ -78,13 +82,12 @@ def rich(shop, server, tmp_path):
     return lambda **more: registered(shop(harness="seed", rules="rules.md", **more))
 
 
-def without_tthe(folder, *arguments):
+def without_tthe(folder, prompt):
     """Without `site`, the libraries are there and the link to this checkout is not."""
-    program = (
-        "import sys, runtime; print(runtime.solve(sys.argv[1])); assert 'tthe' not in sys.modules"
-    )
+    program = f"import sys, runtime; print(runtime.solve({prompt!r}))"
+    program += "; assert 'tthe' not in sys.modules"
     variables = {**os.environ, "PYTHONPATH": sysconfig.get_path("purelib")}
-    command = [sys.executable, "-S", "-c", program, *arguments]
+    command = [sys.executable, "-S", "-c", program]
     return subprocess.check_output(command, cwd=folder, env=variables, text=True).strip()
 
 
@@ -152,7 +155,7 @@ def test_a_standalone_harness_asks_what_it_asked_in_tthe(rich, server, tmp_path,
     asked = list(map(text_of, server.requests))
     assert asked[2:] == asked[:2]
     assert "'row_count': 4, 'truncated': True" in asked[-1]
-    assert len((tmp_path / "out" / "runtime.py").read_text().splitlines()) < 600
+    assert len((tmp_path / "out" / "runtime.py").read_text().splitlines()) < 650
     with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM orders").fetchone() == (4,)
 
@@ -168,6 +171,61 @@ def test_a_standalone_harness_asks_for_less_where_tthe_would(rich, server, tmp_p
     server.respond = respond
     tthe("export", rich(), "--standalone", "--out", tmp_path / "out")
     assert without_tthe(tmp_path / "out", CANCELLED) == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("model", "dialect"),
+    [
+        ({"provider": "bedrock", "region": "us-east-1", "name": "anthropic.claude-x"}, Dialect),
+        ({"provider": "openai"}, OpenAIReasoning),
+    ],
+)
+def test_a_standalone_harness_reaches_the_model_as_tthe_does(
+    shop, server, tmp_path, monkeypatch, model, dialect
+):
+    monkeypatch.setenv("CLOUD_KEY", "dummy-cloud")
+    server.dialect = dialect()
+    path = registered(shop(model={**model, "api_key_env": "CLOUD_KEY"}))
+    tthe("export", path, "--standalone", "--out", tmp_path / "out")
+    assert without_tthe(tmp_path / "out", CANCELLED) == NAIVE
+    assert server.keys == {"Bearer dummy-cloud"}
+
+
+@pytest.mark.parametrize(
+    ("engine", "query"),
+    [
+        ("sqlite", "SELECT CAST(x'4dfc6e' AS TEXT), 9e999, zeroblob(20000)"),
+        ("duckdb", "SELECT TIMESTAMPTZ '2026-01-01 23:30:00+00'::DATE, 1.50"),
+    ],
+)
+def test_a_standalone_harness_sees_the_cells_that_it_saw_in_tthe(
+    shop, tmp_path, monkeypatch, engine, query
+):
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute(sql.SCRIPT)
+    (tmp_path / "seed.py").write_text("def solve(task, ctx): return ascii(ctx.sql(task.prompt))")
+    path = registered(shop(harness="seed.py", tasks={"databases": f"shop.{engine}"}))
+    with library.load(path) as agent:
+        seen = agent.solve(query).trace.answer
+    tthe("export", path, "--standalone", "--out", tmp_path / "out")
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    assert "'error': None" in seen
+    assert without_tthe(tmp_path / "out", query) == seen
+
+
+def test_a_standalone_harness_finds_examples_by_the_whole_conversation(shop, tmp_path):
+    rows = [{"prompt": prompt, "answer": prompt} for prompt in ("And now?!", "Orders in Oslo")]
+    files = {"examples.jsonl": "".join(json.dumps(row) + "\n" for row in rows)}
+    files["harness.py"] = "def solve(task, ctx): return ascii([task.fields, ctx.examples()])"
+    Harness(files).write(tmp_path / "seed")
+    path = registered(shop(harness="seed"))
+    said = ["Be brief.", "Orders in Oslo?", "SELECT 1", "And now?"]
+    roles = ["system", "user", "assistant", "user"]
+    turns = [{"role": role, "content": text} for role, text in zip(roles, said, strict=True)]
+    with library.load(path) as agent:
+        seen = agent.solve(turns).trace.answer
+    tthe("export", path, "--standalone", "--out", tmp_path / "out")
+    assert without_tthe(tmp_path / "out", turns) == seen
 
 
 def test_a_standalone_export_reads_back_as_its_harness_and_has_its_effort(rich, tmp_path):
@@ -213,6 +271,23 @@ def test_a_standalone_text_harness_needs_only_its_requirements(server, tmp_path)
     assert (
         in_a_fresh_environment(tmp_path / "out", "runtime.py", list(text.LABELS)[1]) == "shipping"
     )
+
+
+def test_an_exported_agent_keeps_its_modes_and_says_what_must_be_on_the_path(tmp_path):
+    files = {"src/bot.py": "import nearest", "nearest.py": "", "requirements.txt": "", "go.sh": ""}
+    (write_files(tmp_path / "bot", files) / "go.sh").chmod(0o755)
+    (tmp_path / "tasks.csv").write_text("prompt\nWho?")
+    agent = ["--agent", tmp_path / "bot", "--entry", "bot:answer"]
+    model = ["--base-url", "http://127.0.0.1:9"]
+    tthe("init", tmp_path / "trial", *agent, "--tasks", tmp_path / "tasks.csv", *model)
+    path = registered(tmp_path / "trial")
+
+    tthe("export", path, "--out", tmp_path / "out")
+
+    assert os.access(tmp_path / "out" / "go.sh", os.X_OK)
+    experiment = load_experiment(path)
+    assert "nearest.py from outside src/" in import_advice(experiment, read_agent(experiment))[0]
+    assert not import_advice(experiment, Harness({"bot.py": "import nearest", "nearest.py": ""}))
 
 
 def test_standalone_names_what_it_cannot_do(shop, tmp_path):

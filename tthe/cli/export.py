@@ -1,7 +1,10 @@
 """`export`."""
 
 import json
+import shutil
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,11 +84,14 @@ def export(
 
                 files |= standalone_files(settings, harness)
             write_folder(out, files, force)
+            if settings.agent:
+                _keep_modes(settings.agent.path, out, files)
         else:
             OutputFile(out, force, exported.is_unedited_export).write(source)
         document["path"] = str(out)
         lines.append(f"Wrote harness {chosen.harness[:12]} to {out}.")
         lines += ["It is the seed, so the patch is empty."] * (form == "patch" and not source)
+        lines += exported.import_advice(settings, harness)
     if sheet:
         sheet.write("".join(rows))
         document |= {"answers_path": str(answers), "answers": len(rows)}
@@ -96,6 +102,13 @@ def export(
         sys.stdout.write(source)  # `emit` would drop its carriage returns.
     else:
         emit(as_json, document, lambda: "\n".join(lines) or source.removesuffix("\n"))
+
+
+def _keep_modes(source: Path, out: Path, names: Iterable[str]) -> None:
+    """A script stays executable, and a private file private."""
+    for name in names:
+        with suppress(OSError):  # Evolution added the file, or this disk has no modes.
+            shutil.copymode(source / name, out / name)
 
 
 def _form(out: Path | None, is_agent: bool, standalone: bool) -> str:

@@ -22,14 +22,7 @@ class Task:
 
     @property
     def text(self) -> str:
-        """The task as a reader needs it: the prompt, after any earlier turns."""
-        messages = self.fields.get("messages", [])
-        turns = (
-            [f"[{m['role']}] {m['content']}" for m in messages[:-1]] if _is_chat(messages) else []
-        )
-        if not turns:
-            return self.prompt
-        return "\n".join(["Earlier turns:", *turns, "", "The turn to answer:", self.prompt])
+        return with_earlier_turns(self.prompt, self.fields.get("messages", []))
 
     def asking(self, prompt: str) -> "Task":
         """Another prompt in the same surroundings. Its id stays, since a domain may go by that."""
@@ -37,6 +30,14 @@ class Task:
         if (messages := fields.get("messages")) and _is_chat(messages):
             fields["messages"] = [*messages[:-1], {"role": "user", "content": prompt}]
         return replace(self, prompt=prompt, fields=fields)
+
+
+def with_earlier_turns(prompt: str, messages: Json) -> str:
+    """The task as a reader needs it."""
+    turns = [f"[{m['role']}] {m['content']}" for m in messages[:-1]] if _is_chat(messages) else []
+    if not turns:
+        return prompt
+    return "\n".join(["Earlier turns:", *turns, "", "The turn to answer:", prompt])
 
 
 def _is_chat(value: Json) -> bool:

@@ -55,7 +55,7 @@ def summary(columns: Sequence[str], rows: Iterable[Sequence[Any]], order: Any) -
     for row in rows:
         count += 1
         if count <= order["rows"] and room > 0:
-            cells = [_displayed(value) for value in row]
+            cells = [displayed(value) for value in row]
             room -= len(repr(cells))
             if room > 0:
                 kept.append(cells)
@@ -124,7 +124,7 @@ def _rounded(value: Any) -> Any:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
-def _displayed(value: Any) -> Any:
+def displayed(value: Any) -> Any:
     if isinstance(value, Decimal):
         value = _exact(value)
     if value is None or isinstance(value, int):

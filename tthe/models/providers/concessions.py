@@ -21,6 +21,7 @@ Body = dict[str, Json]
 REPLY_LENGTHS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 MODEST_LENGTH = 4096
 TOO_LONG = r"max_(completion_|output_)?tokens|context length|request too large"
+NEWER_LENGTH = r"use .?max_completion_tokens"
 UNWANTED = r"unsupported|not supported|unknown|unrecognized|not permitted|extra_forbidden"
 
 
@@ -93,7 +94,7 @@ CONCESSIONS = (
     _dropping("stop", rf"(?=.*({UNWANTED})).*\bstop\b"),
     _dropping("tool_choice", rf"(?=.*({UNWANTED}|forces)).*tool_choice"),
     Concession("stream_options", partial(_without, "stream_options")),
-    Concession(r"use .?max_completion_tokens", _newer_length),
+    Concession(NEWER_LENGTH, _newer_length),
     Concession(r"role .?user.? after role .?tool", _text_into_results),
     Concession(rf"(?=.*({UNWANTED})).*messages", partial(_each_message, _plain)),
     Concession("invalid schema", partial(_lenient, "text", "format"), about=("text",)),

@@ -39,7 +39,7 @@ MODEL_KEYS = (
     *("provider", "name", "base_url", "api_key_env", "region", "project", "headers"),
     *("max_tokens", "extra_body"),
 )
-DRIVERS = {"sqlite": [], "duckdb": ["duckdb"], "postgres": ["psycopg[binary]"]}
+DRIVERS = {"sqlite": [], "duckdb": ["duckdb", "pytz"], "postgres": ["psycopg[binary]"]}
 
 
 def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]:

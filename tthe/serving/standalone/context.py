@@ -14,6 +14,7 @@ from typing import Any
 from tthe.harness.fences import extract_code
 from tthe.harness.guest import LimitReached, records
 from tthe.harness.nearest import index
+from tthe.tasks.types import with_earlier_turns
 
 HERE = Path(__file__).resolve().parent
 
@@ -121,10 +122,13 @@ def fresh_harness() -> Any:
 
 def answer(ask: Callable[..., Any], tools: Callable[..., Any], prompt: Any, fields: Any) -> Any:
     if not isinstance(prompt, str):
-        fields = {**fields, "messages": prompt} if len(prompt) > 1 else fields
-        prompt = prompt[-1]["content"]
+        # The harness evolved on tasks that had no system prompt.
+        turns = [turn for turn in prompt if turn["role"] in ("user", "assistant")]
+        fields = {**fields, "messages": turns} if len(turns) > 1 else fields
+        prompt = turns[-1]["content"]
     prompt = prompt.strip()
     if "dialect" in settings() and (hint := fields.pop("hint", None)):
         prompt = f"{prompt}\n\nHint: {hint}"
     task = records({"id": fields.pop("id", ""), "prompt": prompt, "fields": fields})
-    return fresh_harness().solve(task, Context(ask, tools(task), prompt))
+    text = with_earlier_turns(prompt, fields.get("messages", []))
+    return fresh_harness().solve(task, Context(ask, tools(task), text))

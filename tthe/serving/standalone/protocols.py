@@ -15,7 +15,8 @@ import anthropic
 import openai
 
 from tthe.models.providers.chat import function_of
-from tthe.models.providers.concessions import MODEST_LENGTH, REPLY_LENGTHS, TOO_LONG
+from tthe.models.providers.clients import MANTLE_NAME
+from tthe.models.providers.concessions import MODEST_LENGTH, NEWER_LENGTH, REPLY_LENGTHS, TOO_LONG
 from tthe.serving.standalone.context import settings
 
 RETRIES = 6
@@ -25,23 +26,23 @@ def client_options() -> dict[str, Any]:
     model = settings()["model"]
     headers = {name: os.path.expandvars(value) for name, value in model["headers"].items()}
     options = {"default_headers": headers, "max_retries": RETRIES, "base_url": model["base_url"]}
-    if model["provider"] in ("bedrock", "vertex"):
-        return options
-    # A local server needs no key, and the SDKs insist on one.
-    return {**options, "api_key": os.environ.get(model["api_key_env"] or "") or "none"}
+    # A cloud has credentials of its own. A local server needs none, and the SDKs insist on a key.
+    no_key = None if model["provider"] in ("bedrock", "vertex") else "none"
+    return {**options, "api_key": os.environ.get(model["api_key_env"] or "", "").strip() or no_key}
 
 
 @cache
 def anthropic_client() -> Any:
-    model = settings()["model"]
+    model, options = settings()["model"], client_options()
     if model["provider"] == "bedrock":
-        return anthropic.AnthropicBedrock(aws_region=model["region"], **client_options())
+        is_mantle = MANTLE_NAME.match(model["name"])
+        bedrock = anthropic.AnthropicBedrockMantle if is_mantle else anthropic.AnthropicBedrock
+        return bedrock(aws_region=model["region"], **options)
     if model["provider"] == "vertex":
         place = {"region": model["region"], "project_id": model["project"]}
-        return anthropic.AnthropicVertex(
-            **{k: v for k, v in place.items() if v}, **client_options()
-        )
-    return anthropic.Anthropic(**client_options())
+        options |= {name: value for name, value in place.items() if value}
+        return anthropic.AnthropicVertex(access_token=options.pop("api_key"), **options)
+    return anthropic.Anthropic(**options)
 
 
 @cache
@@ -59,7 +60,7 @@ def openai_client() -> Any:
 
 
 def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
-    """As in tthe, a server that refuses a temperature or so long a reply is asked for less."""
+    """As in tthe, a request that is refused for its temperature or its length is changed."""
     model = settings()["model"]
     body = {"model": model["name"], **{key: value for key, value in body.items() if value}}
     extra = dict(model["extra_body"])
@@ -73,6 +74,8 @@ def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
             long = [name for name in REPLY_LENGTHS if body.get(name, 0) > MODEST_LENGTH]
             if "temperature" in said and "temperature" in extra:
                 del extra["temperature"]
+            elif "max_tokens" in body and re.search(NEWER_LENGTH, said, re.IGNORECASE):
+                body["max_completion_tokens"] = body.pop("max_tokens")
             elif long and re.search(TOO_LONG, said, re.IGNORECASE):
                 body[long[0]] = MODEST_LENGTH
             else:

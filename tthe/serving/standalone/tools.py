@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -12,11 +11,12 @@ from typing import Any
 import duckdb
 import psycopg
 
+from tthe.domains.sql.guest import COUNTED_ROWS, displayed
 from tthe.domains.sql.schema import Relation, schema_text
 from tthe.domains.text.search import Documents
 from tthe.serving.standalone.context import HERE, settings
 
-MOST_ROWS, COUNTED_ROWS = 10_000, 100_000
+MOST_ROWS = 10_000
 
 
 @cache
@@ -46,6 +46,7 @@ def sqlite_tools(task: Any) -> dict[str, Any]:
         uri = f"{(HERE / place).as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True)) as database, in_time(database.interrupt):
             database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+            database.text_factory = lambda raw: raw.decode(errors="replace")
             return fetched(lambda: database.execute(query), max_rows, sqlite3.Error)
 
     return sql_tools(task, run)
@@ -54,8 +55,10 @@ def sqlite_tools(task: Any) -> dict[str, Any]:
 def duckdb_tools(task: Any) -> dict[str, Any]:
     def run(place: str, query: str, max_rows: int) -> dict[str, Any]:
         config: Any = {"enable_external_access": False, "lock_configuration": True}
+        config["allowed_configs"] = ["TimeZone"]
         database = duckdb.connect(HERE / place, read_only=True, config=config)
         with database, in_time(database.interrupt):
+            database.execute("SET TimeZone = 'UTC'")
             return fetched(lambda: database.execute(query), max_rows, duckdb.Error)
 
     return sql_tools(task, run)
@@ -77,21 +80,14 @@ def fetched(execute: Callable[[], Any], max_rows: int, errors: type[Exception]) 
         cursor = execute()
         columns = [column[0] for column in cursor.description or ()]
         every = (row for part in iter(lambda: cursor.fetchmany(1000), []) for row in part)
-        rows = [list(map(cell, row)) for row in islice(every, max(0, min(max_rows, MOST_ROWS)))]
+        first = islice(every, max(0, min(max_rows, MOST_ROWS)))
+        rows = [list(map(displayed, row)) for row in first]
         count = len(rows) + sum(1 for _ in islice(every, COUNTED_ROWS + 1 - len(rows)))
         error = None if columns else "this is not a query"
     except errors as problem:
         columns, rows, count, error = [], [], 0, str(problem)
     counts = {"row_count": None if count > COUNTED_ROWS else count, "truncated": count > len(rows)}
     return {"columns": columns, "rows": rows, **counts, "error": error}
-
-
-def cell(value: Any) -> Any:
-    if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, bytes):
-        return f"x'{value.hex()}'"
-    return value if value is None or isinstance(value, int | float) else str(value)
 
 
 def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> dict[str, Any]:
