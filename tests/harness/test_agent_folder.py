@@ -3,12 +3,14 @@ import csv
 import io
 import json
 
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.own_agent import agent_experiment, write_files
 from tthe.comparison.running import with_tasks
+from tthe.comparison.sheet import sheet_bytes
 from tthe.errors import BadInput
 from tthe.harness.agent_code import outside_imports, with_body_on_host
 from tthe.harness.agent_folder import agent_guide, data_files, may_edit, read_agent
@@ -62,6 +64,27 @@ def test_a_copy_of_the_tasks_is_left_out_in_any_script(tmp_path, prompt):
     copies = {"tasks.jsonl": rows, "source.csv": as_csv(prompts), "old.txt": f"Escaped:\n{rows}"}
     folder = write_files(tmp_path, BARE | copies)
     assert set(read_agent(agent_experiment(folder)).files) == set(BARE)
+
+
+def test_labels_are_left_out_of_workbooks_and_packed_files_too(tmp_path):
+    folder = write_files(tmp_path, BARE | {"tasks.jsonl": TASKS, "damaged.xlsx": b"PK\0"})
+    table = pandas.DataFrame({"text": PROMPTS, "desk": "Here."})
+    for name, rows in {"source": table, "own": table[:2]}.items():
+        rows.to_excel(folder / f"{name}.xlsx")
+        rows.to_parquet(folder / f"{name}.parquet", compression="gzip")
+        rows.to_csv(folder / f"{name}.csv.gz")
+    (folder / "ticks (1).xlsx").write_bytes(sheet_bytes([], ".xlsx"))
+    (folder / "ticked.csv").write_bytes(sheet_bytes([], ".csv").replace(b",", b";"))
+    (folder / "downloaded.csv").write_text("key,better\nk1,A\n")
+    experiment = agent_experiment(folder)
+    assert set(read_agent(experiment).files) == set(BARE)
+    assert data_files(experiment) == ["damaged.xlsx", "own.csv.gz", "own.parquet", "own.xlsx"]
+
+
+def test_a_folder_that_git_keeps_empty_is_kept(tmp_path):
+    files = {".gitignore": "*.log", "logs/.gitkeep": "", "logs/a.log": "a", "b/.keep": "private"}
+    folder = write_files(tmp_path, BARE | files)
+    assert set(read_agent(agent_experiment(folder)).files) == {*BARE, "logs/.gitkeep"}
 
 
 def test_an_empty_file_among_the_labels_hides_no_empty_file_of_the_agent(tmp_path):

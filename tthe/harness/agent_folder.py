@@ -13,6 +13,7 @@ from tthe.harness.agent_code import module_file
 from tthe.harness.files import EXAMPLES, NEAREST, Harness
 from tthe.harness.private import NEVER, Private, refuse_keys
 from tthe.harness.requirements import read_requirements
+from tthe.tasks.formats import packed_text
 from tthe.util.templates import render
 from tthe.util.text_files import read_text
 
@@ -20,6 +21,8 @@ MOST_FILES = 2000
 MOST_MB = 200
 TEXT_BYTES = 256 * 2**10
 """A larger file is data, unless it is Python."""
+PLACEHOLDERS = (".gitkeep", ".keep")
+"""Empty files that keep a folder, such as one for logs, which the agent expects to find."""
 
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 
@@ -102,7 +105,7 @@ def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str |
                 )
             name, text = file.relative_to(folder).as_posix(), _text(file)
             is_asked_for = exclude.check_file(name).include is False or _is_exported(name, text)
-            if is_asked_for or not private.repeats_the_tasks(text or _beginning(file)):
+            if is_asked_for or not private.may_hold_labels(text or _beginning(file)):
                 yield name, text
     except OSError as error:
         raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from None
@@ -121,7 +124,8 @@ def _walk(folder: Path, ignores: Ignores, private: Private) -> Iterator[Path]:
 
 def _is_ignored(path: Path, ignores: Ignores) -> bool:
     slash = "/" * path.is_dir()
-    if NEVER.match_file(path.name.lower() + slash):
+    is_placeholder = path.name in PLACEHOLDERS and path.is_file() and not path.stat().st_size
+    if NEVER.match_file(path.name.lower() + slash) and not is_placeholder:
         return True
     verdicts = (spec.check_file(f"{path.relative_to(top)}{slash}").include for top, spec in ignores)
     return next((verdict for verdict in verdicts if verdict is not None), False)
@@ -133,8 +137,9 @@ def _is_exported(name: str, text: str | None) -> bool:
 
 
 def _beginning(file: Path) -> str:
+    size = 8 * TEXT_BYTES
     with file.open("rb") as content:
-        return content.read(8 * TEXT_BYTES).decode(errors="ignore")
+        return packed_text(file, size) or content.read(size).decode(errors="ignore")
 
 
 def _text(file: Path) -> str | None:

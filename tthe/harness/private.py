@@ -36,6 +36,8 @@ KEY = re.compile(
     """,
     re.VERBOSE,
 )
+TICKS_HEADER = re.compile("taskidtaskanswera|keybetter")
+"""How the sheet of `tthe label` and the report's download begin, as `_words` gives it."""
 
 
 def refuse_keys(path: Path, text: str) -> None:
@@ -71,8 +73,10 @@ class Private:
         is_copy = any(filecmp.cmp(path, file, shallow=False) for file in self._gold_files)
         return is_copy or _is_experiment_file(path) or _is_report(path)
 
-    def repeats_the_tasks(self, text: str) -> bool:
-        """As the table that the task file was made from does, with its answers, in any format."""
+    def may_hold_labels(self, text: str) -> bool:
+        """As a ticked sheet does, or the table that the task file was made from, in any format."""
+        if TICKS_HEADER.match(_words(text[:200])):
+            return True
         words = _words(text) if self._prompts else ""
         found = sum(prompt in words for prompt in self._prompts)
         return found >= FEWEST_PROMPTS and 2 * found > len(self._prompts)

@@ -5,15 +5,17 @@ JSON lists and workbooks are parsed whole, and the others row by row.
 
 import csv
 import gzip
+import io
 import json
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from tthe.errors import BadInput
-from tthe.tasks.spreadsheets import Headings, Row, delimited_rows, workbook_rows
+from tthe.tasks.spreadsheets import Headings, Row, delimited_rows, sheets_of, workbook_rows
 from tthe.util.values import Json
 
 JSON = (".json", ".jsonl", ".ndjson")
@@ -45,6 +47,24 @@ def file_rows(path: Path, headings: Headings, sheet: str | None = None) -> Itera
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 (Excel: CSV UTF-8).") from None
     except (OSError, EOFError, zlib.error, csv.Error, RecursionError) as error:
         raise BadInput(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
+
+
+def packed_text(path: Path, characters: int) -> str:
+    """The beginning of a table whose bytes do not show its text. Empty for any other file."""
+    text = io.StringIO()
+    with suppress(BadInput):
+        for cells in _packed_rows(path):
+            print(*cells, file=text)
+            if text.tell() > characters:
+                break
+    return text.getvalue()
+
+
+def _packed_rows(path: Path) -> Iterator[Iterable[Json]]:
+    if _suffix(path) in WORKBOOKS:
+        yield from (row for sheet in sheets_of(path).values() for row in sheet)
+    elif path.suffix.lower() in (".parquet", ".gz"):
+        yield from (row.values.values() for row in file_rows(path, set()))
 
 
 def _rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:

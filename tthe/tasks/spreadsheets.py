@@ -58,7 +58,7 @@ def delimited_rows(text: IO[str], name: str, headings: Headings) -> Iterator[Row
 
 
 def workbook_rows(path: Path, headings: Headings, sheet: str | None) -> Iterator[Row]:
-    sheets = _sheets(path)
+    sheets = sheets_of(path)
     if sheet is not None and sheet not in sheets:
         raise BadInput(f"{path} has no sheet `{sheet}`. Its sheets are: {', '.join(sheets)}.")
     headers = {name: _header(rows, headings) for name, rows in sheets.items()}
@@ -72,7 +72,7 @@ def workbook_rows(path: Path, headings: Headings, sheet: str | None) -> Iterator
     return _table(sheets[chosen], path.name, headers[chosen][1])
 
 
-def _sheets(path: Path) -> dict[str, list[Cells]]:
+def sheets_of(path: Path) -> dict[str, list[Cells]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
