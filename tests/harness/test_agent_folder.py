@@ -98,6 +98,11 @@ def test_an_empty_file_among_the_labels_hides_no_empty_file_of_the_agent(tmp_pat
     [
         "client = OpenAI(api_key='sk-" + "made1up" * 6 + "')",
         "CRM_TOKEN = '" + "0made1up" * 4 + "'",
+        "api_key: " + "0made1up" * 4 + "  # as YAML, INI and shell files have it",
+        "api_key: str = '" + "0made1up" * 4 + "'",
+        "os.getenv('CRM_TOKEN', '" + "0made1up" * 4 + "')",
+        "HEADERS = {'Authorization': 'Bearer " + "0made1up" * 4 + "'}",
+        "ANON = '" + ".".join(["eyJ" + "made1up" * 3] * 3) + "'",
         "DATABASE = 'postgresql://shop:" + "made1up" + "@db/shop'",
     ],
 )
@@ -110,6 +115,7 @@ def test_a_key_in_the_code_is_refused_and_not_shown(tmp_path, line):
 
 def test_placeholders_are_no_keys(tmp_path):
     text = "sk-your-key-here\npostgresql://user:password@db/a\nkey = 'order_number_2024_v2'\n"
+    text += "key = computeSha256OfTheRequest(body)\nBearer $TOKEN\n"
     assert read_agent(agent_experiment(write_files(tmp_path, BARE | {"README.md": text})))
 
 

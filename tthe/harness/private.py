@@ -30,8 +30,10 @@ KEY = re.compile(
     \bsk-(?=[\w-]*\d)(?=[\w-]*[a-z])[\w-]{32,} | \b[rs]k_live_\w{20,} | \bAKIA[A-Z0-9]{16}\b
     | \bgh[pousr]_\w{30,} | \bgithub_pat_\w{30,} | \bxox[abprs]-[\w-]{20,} | \bAIza[\w-]{35}
     | \b(?:hf|gsk|lsv2_\w\w)_[A-Za-z0-9]{30,} | -----BEGIN[ A-Z]*PRIVATE\ KEY-----\s*\S{20}
-    | (?i:key|token|secret|password)["']?\s{0,3}[:=]\s{0,3}["']
-      (?=[\w+/=-]*\d[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z0-9]{20})[\w+/=-]{20,200}["']
+    | \beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}
+    | (?: (?i:key|token|secret|password)(?:["']|:\ str)?\s{0,3}[:=]\s{0,3}["']?
+        | (?:KEY|TOKEN|SECRET|PASSWORD)["'],\s{0,3}["'] | \bBearer\  )
+      (?=[\w+/=-]*\d[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z0-9]{20})[\w+/=-]{20,200}(?![^\s"'])
     | ://[^\s/:@]{1,100}:(?!(?i:pass|secret|postgres|x+@|your|my))[^\s/@{$<%*]{6,200}@
     """,
     re.VERBOSE,
