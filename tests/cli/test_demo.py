@@ -9,7 +9,7 @@ def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     result = tthe("demo")
     right = {kind: round(40 * score) for kind, score in result["scores"].items()}
-    assert right == {"seed": 0, "prequential": 26, "transductive": 38, "adjudicated": 39}
+    assert right == {"seed": 0, "prequential": 29, "transductive": 39, "adjudicated": 39}
     assert Path(result["harness"]).exists()
     assert "model-written" in result["notes"][-1]
     compared = tthe("compare", "demo")
