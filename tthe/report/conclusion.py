@@ -121,7 +121,7 @@ def _failure(run: Overview) -> tuple[str, Step] | None:
         headline = f"The harness failed to answer in {failed:,} of {counted(solves, 'solve')}."
     else:
         return None
-    text = "Fix the cause, which is given below, and run it under a new `name`."
+    text = "Fix the cause, and run it under a new `name`."
     return headline, Step(text=f"{text} `tthe doctor` checks the set-up.")
 
 
