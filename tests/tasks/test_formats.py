@@ -159,6 +159,7 @@ def test_of_a_data_sets_splits_the_test_split_is_read(tmp_path):
         ("t.csv", CSV.encode("cp1252"), "not UTF-8.*CSV UTF-8"),
         ("t.csv", CSV.encode("utf-16"), "not UTF-8"),
         ("t.csv", "", "holds no tasks"),
+        ("t.json", '{"questions": [{"question": "A?"}, {"question": "B?"}]}', "the whole file"),
         ("t.csv", "id,question\n", "holds no tasks"),
         ("t.csv", "id,question\n1,Who, exactly?\n", "row 2 of t.csv has 3 cells"),
         ("t.csv", "Questions,,\nNr,Frage,Antwort\n1,Wer?,Ada\n", r"header \(row 1\) has 1"),

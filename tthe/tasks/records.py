@@ -64,9 +64,13 @@ def plain_task(record: Record, fields: Sequence[str] = (), hidden: Sequence[str]
         if name in hidden or sources.get(name) in withheld:
             raise BadInput(f"`tasks.fields` cannot pass `{name}` to the harness: it is gold.")
     if isinstance(record.values.get("prompt"), list):
-        record = replace(
-            record, values={**record.values, **_turns(record.values["prompt"], record.where)}
-        )
+        turns = _turns(record.values["prompt"], record.where)
+        if not turns["prompt"]:
+            raise BadInput(
+                f"{record.where} has no prompt, but a list with no message of a user. "
+                "If it lists the tasks, make that list the whole file."
+            )
+        record = replace(record, values={**record.values, **turns})
     prompt = text_value(record, "prompt")
     if not prompt:
         raise BadInput(f"{record.where} has no prompt.")
