@@ -81,6 +81,21 @@ def test_labels_are_left_out_of_workbooks_and_packed_files_too(tmp_path):
     assert data_files(experiment) == ["damaged.xlsx", "own.csv.gz", "own.parquet", "own.xlsx"]
 
 
+@pytest.mark.parametrize(
+    ("place", "more", "kept"),
+    [
+        ("apps/bot", {}, set()),
+        ("apps/bot", {".git/HEAD": ""}, {"local.py"}),
+        ("apps/evolved", {".provenance": ""}, {"local.py"}),
+        ("scratch/bot", {}, {"local.py"}),
+    ],
+)
+def test_what_the_repository_around_it_ignores_is_left_out(tmp_path, place, more, kept):
+    write_files(tmp_path, {".git/HEAD": "", ".gitignore": "local.py\nscratch/\n"})
+    folder = write_files(tmp_path / place, BARE | {"local.py": "private"} | more)
+    assert set(read_agent(agent_experiment(folder)).files) == {*BARE, *kept}
+
+
 def test_a_folder_that_git_keeps_empty_is_kept(tmp_path):
     files = {".gitignore": "*.log", "logs/.gitkeep": "", "logs/a.log": "a", "b/.keep": "private"}
     folder = write_files(tmp_path, BARE | files)

@@ -10,7 +10,7 @@ from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.experiment.harness import AgentSettings
 from tthe.harness.agent_code import module_file
-from tthe.harness.files import EXAMPLES, NEAREST, Harness
+from tthe.harness.files import EXAMPLES, NEAREST, PROVENANCE, Harness
 from tthe.harness.private import NEVER, Private, refuse_keys
 from tthe.harness.requirements import read_requirements
 from tthe.tasks.formats import packed_text
@@ -95,7 +95,7 @@ def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str |
     size = 0
     try:
         private = Private(experiment, folder)
-        files = _walk(folder, [(folder, exclude)], private)
+        files = _walk(folder, [(folder, exclude), *_ignores_above(folder)], private)
         for count, file in enumerate(files, start=1):
             size += file.stat().st_size
             if count > MOST_FILES or size > MOST_MB * 2**20:
@@ -113,13 +113,25 @@ def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str |
 
 def _walk(folder: Path, ignores: Ignores, private: Private) -> Iterator[Path]:
     """`ignores` are in order of precedence. Links are skipped, since they may lead anywhere."""
-    if (own := folder / ".gitignore").is_file():
-        spec = GitIgnoreSpec.from_lines(read_text(own).splitlines())
-        ignores = [ignores[0], (folder, spec), *ignores[1:]]
+    ignores = [ignores[0], *_ignores_in(folder), *ignores[1:]]
     for path in sorted(folder.iterdir()):
         is_plain = not path.is_symlink() and (path.is_file() or path.is_dir())
         if is_plain and not _is_ignored(path, ignores) and path not in private:
             yield from _walk(path, ignores, private) if path.is_dir() else [path]
+
+
+def _ignores_in(folder: Path) -> Ignores:
+    if not (own := folder / ".gitignore").is_file():
+        return []
+    return [(folder, GitIgnoreSpec.from_lines(read_text(own).splitlines()))]
+
+
+def _ignores_above(folder: Path) -> Ignores:
+    """Those of the repository around it. They say nothing of an export, or of an ignored folder."""
+    root = next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
+    tops = (top for top in folder.parents if top.is_relative_to(root))
+    ignores = [found for top in tops for found in _ignores_in(top)]
+    return [] if (folder / PROVENANCE).exists() or _is_ignored(folder, ignores) else ignores
 
 
 def _is_ignored(path: Path, ignores: Ignores) -> bool:

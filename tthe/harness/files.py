@@ -15,6 +15,8 @@ MAIN = "harness.py"
 NOTES = "notes.md"
 EXAMPLES = "examples.jsonl"
 NEAREST = "nearest.py"
+PROVENANCE = ".provenance"
+"""Marks an exported folder. Hidden, so that it is no part of the harness when that is read back."""
 STANDALONE = RUNTIME, SETTINGS, REQUIREMENTS = "runtime.py", "runtime.json", "requirements.txt"
 """What a standalone export puts beside a harness's own files."""
 SUFFIXES = {".py", ".md", ".txt", ".json", ".jsonl"}

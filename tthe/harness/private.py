@@ -12,6 +12,7 @@ from pathspec import GitIgnoreSpec
 from tthe.domains.places import withheld
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
+from tthe.harness.files import PROVENANCE
 from tthe.home import Home, receipt_of
 from tthe.tasks.records import read_records
 
@@ -70,7 +71,7 @@ class Private:
         if path in self._places or receipt_of(path).exists():
             return True
         if path.is_dir():
-            marks = ("pyvenv.cfg", "conda-meta", "store/experiments", ".provenance")
+            marks = ("pyvenv.cfg", "conda-meta", "store/experiments", PROVENANCE)
             return any((path / mark).exists() for mark in marks)
         is_copy = any(filecmp.cmp(path, file, shallow=False) for file in self._gold_files)
         return is_copy or _is_experiment_file(path) or _is_report(path)

@@ -14,7 +14,7 @@ from tthe.evolution.propose.memory import lineage
 from tthe.experiment import Experiment
 from tthe.harness.agent_code import module_file, reached_files
 from tthe.harness.agent_folder import data_files, read_agent
-from tthe.harness.files import MAIN, Harness
+from tthe.harness.files import MAIN, PROVENANCE, Harness
 from tthe.harness.seed import read_own
 from tthe.runs.history import History, Version
 from tthe.runs.rows import REFRESHED
@@ -23,8 +23,6 @@ from tthe.util.attachments import attached, detached
 
 OPENING = "# A harness exported by tthe.\n#\n"
 RULE = f"# {'-' * 24} The SHA-256 above is that of all below this line. {'-' * 23}\n"
-PROVENANCE = ".provenance"
-"""Hidden, so that it is no part of the harness when the folder is read back."""
 
 
 def provenance(experiment: Experiment, past: History, version: Version) -> str:
