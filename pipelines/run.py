@@ -17,6 +17,7 @@ from tthe.runs.session import Notify, Session, exclusive, open_session, silent
 from tthe.runs.stops import noting_stop
 from tthe.scoring.summary import Summary, summarize
 from tthe.tasks.types import Task
+from tthe.util.formatting import counted
 
 BeforeSpending = Callable[[Session, list[Task]], None]
 """Gets the tasks of the batches that have yet to evolve."""
@@ -39,7 +40,8 @@ def run(
             session.prepare(tasks)
         stream = enter(session, tasks)
         columns = "" if inbox_only else describe_columns(session.domain)
-        notify(f"{name}: {sum(map(len, stream))} tasks in {len(stream)} batches. {columns}")
+        size = f"{counted(sum(map(len, stream)), 'task')} in {counted(len(stream), 'batch')}"
+        notify(f"{name}: {size}. {columns}")
         for fault in run_pending(session, before_spending, on_batch):
             raise fault
         return summarize(session.store, name)

@@ -40,7 +40,7 @@ def test_a_commit_records_where_it_came_from(finished):
         ("search.batch_size=3", "`search.batch_size` was 2 and is now 3"),
         ("judge.kind=signals", "`judge.kind`"),
         ("limits.model_calls=2", "`limits.model_calls`"),
-        ("harness={folder}/mine.py", "the seed harness was edited"),
+        ("harness={folder}/mine.py", "the seed harness was edited (harness.py)"),
     ],
 )
 def test_a_changed_setting_is_refused_by_name(finished, setting, named):

@@ -11,7 +11,7 @@ from typing import Any
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.experiment.models import FREE_MODEL_SETTINGS
-from tthe.harness.stored import put_harness
+from tthe.harness.stored import get_harness, put_harness
 from tthe.runs.arrivals import SERVED, read_arrivals, show_arrivals
 from tthe.runs.former_defaults import settings_files, stored_settings
 from tthe.runs.inputs import send_inputs
@@ -23,7 +23,7 @@ from tthe.store.segments import read_segments, segments
 from tthe.store.store import Store
 from tthe.store.tables import Row, Table
 from tthe.tasks.types import Task
-from tthe.util.values import canonical
+from tthe.util.values import canonical, head_and_tail
 
 Stream = list[list[Task]]
 
@@ -182,18 +182,27 @@ def refuse_changed_settings(session: Session, seed_harness: str) -> None:
     name = session.experiment.name
     if session.partition(0).file(TRACES):
         wanted = Registration(experiment=session.experiment, seed_harness=seed_harness)
-        _refuse(name, _changed_settings(read_registration(session.store, name), wanted))
+        _refuse(
+            name, _changed_settings(session.store, read_registration(session.store, name), wanted)
+        )
 
 
-def _changed_settings(old: Registration, new: Registration) -> list[str]:
+def _changed_settings(store: Store, old: Registration, new: Registration) -> list[str]:
     before, after = old.fixed_settings(), new.fixed_settings()
     return [
-        "the seed harness was edited"
+        f"the seed harness was edited ({_edited(store, old.seed_harness, new.seed_harness)})"
         if key == "harness"
         else f"`{key}` was {canonical(before.get(key))} and is now {canonical(after.get(key))}"
         for key in sorted(before | after)
         if before.get(key) != after.get(key)
     ]
+
+
+def _edited(store: Store, old: str, new: str) -> str:
+    """In an agent's folder, a stray file is easily overlooked."""
+    before, after = (get_harness(store, key).files for key in (old, new))
+    names = [name for name in sorted({*before, *after}) if before.get(name) != after.get(name)]
+    return head_and_tail(", ".join(names), 300) or "its requirements"
 
 
 def _changed_tasks(given: Sequence[Task], tasks: Sequence[Task], shuffled: bool) -> list[str]:
