@@ -87,7 +87,7 @@ class Rehearsal:
     def try_harness(
         self, task_ids: list[str | int] | None = None, made_up: dict[str, list[str]] | None = None
     ) -> str:
-        """Run your working copy on `task_ids`, and on new tasks that you make up and rule on.
+        """Run your working copy on `task_ids`, and on new tasks, whose answers you check.
 
         `made_up` maps a shown task's id to prompts that take the place of its own. With neither,
         it runs on all tasks shown, and on a few older ones if there are any.
@@ -106,8 +106,8 @@ class Rehearsal:
         self._latest |= {result["name"]: result["solve"] for result in results}
         self.usage += [usage for result in results for usage in result["usage"]]
         tokens = sum(u.tokens for result in results for u in result["solve"].usage) // len(names)
-        told = {"left": self._left, "tokens": tokens, "skipped": len(tasks) - len(names)}
-        return render("evolution/propose/prompts/tried.md", results=results, **told)
+        told = {"left": self._left, "lines": draft.lines, "skipped": len(tasks) - len(names)}
+        return render("evolution/propose/prompts/tried.md", results=results, tokens=tokens, **told)
 
     def _make_up(self, prompts: Mapping[str, Sequence[str]]) -> list[str]:
         """A batch soon has nothing more to teach, and a draft that passes it may still be poor."""
