@@ -75,9 +75,6 @@ def write_experiment(name, folder, solver):
 def unpack(name, folder, solver):
     """The experiment, the seed, and the kept harness with its examples' text put back."""
     write_experiment(name, folder, solver)
-    if not (KEPT / name).is_dir():
-        print(f"No evolved harness is kept for `{name}`, so only the seed was written.")
-        return
     kept = Harness.read(KEPT / name)
     if CASES in kept.files:
         with open_session(load_experiment(folder)) as session:
