@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.running import tthe
-from tthe.evolution.estimate import PROPOSER_TURNS
+from tthe.evolution.estimate import TRYING_TURNS
 
 SHORT_REPLIES = ["model.max_tokens=100", "model.agent_max_tokens=500"]
 PRICES = ["budget.prices.input=2", "budget.prices.output=10"]
@@ -45,6 +45,6 @@ def test_a_dry_run_needs_no_key_and_is_of_the_right_size(trial, unbroken, monkey
     assert trial.server.requests == trial.files("experiments/*/*/*") == []
     # Scripted proposers submit in their first turn, try nothing, and mend all in the first batch.
     actual = tokens(unbroken.trial.server)
-    assert actual <= estimate["tokens"] <= 3 * PROPOSER_TURNS * actual
+    assert actual <= estimate["tokens"] <= 3 * TRYING_TURNS * actual
     for role, used in unbroken.result["tokens"].items():
         assert used <= estimate["roles"][role]["input_tokens"], role

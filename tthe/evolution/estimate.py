@@ -14,11 +14,14 @@ SAMPLE = 20
 CHARACTERS_PER_TOKEN = 4
 # Guesses at what cannot be known beforehand, from the runs in docs/figures.md.
 REPLY_TOKENS = 60
-JUDGE_PROMPT_TOKENS = 550
+JUDGE_PROMPT_TOKENS = 450
 PROPOSER_PROMPT_TOKENS = 2800
 PROPOSER_REPLY_TOKENS = 700
 PROPOSER_TURNS = 2.5
-SEARCHED_BATCHES = 0.35
+TRIED_SHARE = 0.15
+TRYING_TURNS = 3.5
+TRYING_REPLY_TOKENS = 1000
+SEARCHED_BATCHES = 0.15
 SOLVE_CALLS = 1.5
 SOLVE_CALLS_WITH_STATE = 10
 NEW_ANSWERS = 0.5
@@ -47,8 +50,10 @@ def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
     background = fmean(len(domain.background(task)) for task in sample) / CHARACTERS_PER_TOKEN
     whole, size = prompt + background, min(len(tasks), experiment.search.batch_size)
     opening = PROPOSER_PROMPT_TOKENS + background + size * (prompt + 2 * REPLY_TOKENS)
-    proposal = _talks(1, PROPOSER_TURNS, opening, PROPOSER_REPLY_TOKENS)
+    turns, reply = PROPOSER_TURNS, PROPOSER_REPLY_TOKENS
     if experiment.reviews:
+        turns, reply = TRYING_TURNS, TRYING_REPLY_TOKENS
+        proposal = _talks(1, turns, opening, reply)
         counts = _from_cases(session, len(tasks), proposal.input_tokens + proposal.output_tokens)
     else:
         counts = _from_branches(session, tasks)
@@ -63,7 +68,7 @@ def estimate(session: Session, tasks: Sequence[Task]) -> dict[str, Need]:
     return {
         "solver": _talks(counts.solves, min(steps, experiment.limits.model_calls), whole),
         "signal": _talks(2 * counts.round_trips, 1, (whole + prompt) / 2 + REPLY_TOKENS),
-        "proposer": _talks(counts.proposals, PROPOSER_TURNS, opening, PROPOSER_REPLY_TOKENS),
+        "proposer": _talks(counts.proposals, turns, opening, reply),
         "judge": judging[experiment.judge.kind],
     }
 
@@ -74,9 +79,10 @@ def _from_cases(session: Session, tasks: int, proposal_tokens: int) -> _Counts:
         return _Counts(0, tasks, 0)
     batches = -(-tasks // search.batch_size)
     allowed = tasks * (search.allowance or LEAST_ALLOWANCE) / proposal_tokens
-    proposals = max(search.branches, min(SEARCHED_BATCHES * batches * search.branches, allowed))
+    proposals = max(search.branches, min(search.branches + SEARCHED_BATCHES * batches, allowed))
     raced = min(session.experiment.judge.recheck, tasks - min(tasks, search.batch_size)) / 3
-    solves = 2 * tasks + proposals * (search.tries / 3 + min(tasks, search.batch_size) + raced)
+    each = TRIED_SHARE * search.tries + min(tasks, search.batch_size) + raced
+    solves = 2 * tasks + proposals * each
     reviewed = REVIEWED_SHARE if session.domain.costly_review else 1
     return _Counts(proposals, solves, tasks * reviewed + proposals * search.batch_size / 5)
 
