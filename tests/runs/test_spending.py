@@ -23,7 +23,7 @@ def dollars(server):
 def test_a_budget_stops_the_run_holds_across_resumes_and_loses_nothing(
     trial, unbroken, unit, billed
 ):
-    most = billed(unbroken.trial.server) * 0.75
+    most = billed(unbroken.trial.server) * 0.95
     limit = int(most) if unit == "tokens" else most
     settings = [*SHORT_REPLIES, *PRICES]
 
