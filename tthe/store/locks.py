@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from tthe.errors import BadInput, Outage
 from tthe.home import Home
@@ -112,8 +112,8 @@ class LocalCoordination(Locks):
         self._turn = threading.Lock()
         with self._disk():
             folder.mkdir(parents=True, exist_ok=True)
-            self._locks = (folder / "locks").open("ab")
-            weakref.finalize(self, self._locks.close)
+            self._locks = _open_lock_file(folder / "locks")
+            weakref.finalize(self, _close_lock_file, self._locks)
             super().__init__()
             with self.lock("set-up"):
                 self._database = _open_database(folder / "ledger.sqlite")
@@ -151,6 +151,23 @@ class LocalCoordination(Locks):
 
 def _number(name: str) -> int:
     return int(sha256(name)[:15], 16)
+
+
+_lock_files: weakref.WeakValueDictionary[Path, BinaryIO] = weakref.WeakValueDictionary()
+_closing = threading.RLock()  # The collector may come by in the thread that holds it.
+
+
+def _open_lock_file(path: Path) -> BinaryIO:
+    """The last user's finalizer may be yet to run, and would then drop the new handle's locks."""
+    if earlier := _lock_files.get(path):
+        _close_lock_file(earlier)
+    file = _lock_files[path] = path.open("ab", buffering=0)
+    return file
+
+
+def _close_lock_file(file: BinaryIO) -> None:
+    with _closing:
+        file.close()
 
 
 def _open_database(path: Path) -> sqlite3.Connection:
