@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import replace
+from enum import StrEnum
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from tests.models.support import TOOL, call, converse, in_turn
 from tests.support.scripted import dialects
@@ -87,7 +89,17 @@ def test_thinking_is_restored_and_dropped_where_the_history_was_edited(serve, co
 
 
 @pytest.mark.parametrize(
-    "name", ["Gemini", "DeepSeek", "OpenRouter", "Mistral", "OneIndex", "NoIndex", "NoIds"]
+    "name",
+    [
+        "Gemini",
+        "DeepSeek",
+        "OpenRouter",
+        "OpenRouterUnreasoned",
+        "Mistral",
+        "OneIndex",
+        "NoIndex",
+        "NoIds",
+    ],
 )
 def test_calls_are_read_and_each_turn_goes_back_as_it_came(serve, connect, name):
     server = serve(looking, getattr(dialects, name)())
@@ -98,6 +110,24 @@ def test_calls_are_read_and_each_turn_goes_back_as_it_came(serve, connect, name)
     assert [(u["name"], u["input"]["sql"]) for u in uses] == [("probe", "é"), ("probe", "b")]
     assert [result["tool_use_id"] for result in results["content"]] == [u["id"] for u in uses]
     assert uses[0]["id"] != uses[1]["id"]
+
+
+def test_deepseek_takes_turns_that_a_harness_wrote(serve, connect):
+    gateway = connect(serve(looking, dialects.DeepSeek()), provider="openai")
+    example = [*QUESTION.messages, {"role": "assistant", "content": "An example's answer."}]
+    assert ask(gateway, messages=[*example, *QUESTION.messages], tools=[TOOL]).stop == "tool_use"
+
+
+def test_a_providers_words_count_when_openrouter_relays_them(serve, connect):
+    def respond(request):
+        if "temperature" in request:
+            return dialects.relayed("`temperature` is deprecated for this model.")
+        return dialects.relayed("prompt is too long") if "long" in text_of(request) else "ok"
+
+    gateway = connect(serve(respond), provider="openai")
+    assert ask(gateway, temperature=0).dropped == ["temperature"]
+    reply = ask(gateway, system="long")
+    assert reply.stop == "context_overflow" and reply.detail.endswith("prompt is too long")
 
 
 def test_a_field_that_its_own_server_refuses_is_left_out(serve, connect):
@@ -170,6 +200,23 @@ def test_arguments_encoded_twice_are_read(serve, connect, provider, arguments):
     assert use["input"] == {"beliefs": [0.9, 0.1], "reason": "[1]"}
 
 
+def test_a_value_whose_type_is_a_reference_is_read_by_that_type():
+    class Period(BaseModel):
+        kind: str
+
+    class Arguments(BaseModel):
+        period: Period
+        before: Period | None
+        level: StrEnum("Level", {"low": "1"})
+
+    tools = [{"name": "sum", "input_schema": Arguments.model_json_schema()}]
+    period = {"kind": "week"}
+    came = {"period": json.dumps(period), "before": json.dumps(period), "level": "1"}
+    assert as_declared("sum", came, tools) == {"period": period, "before": period, "level": "1"}
+    tools[0]["input_schema"]["$defs"]["Period"] = {"$ref": "#/$defs/Period"}
+    assert as_declared("sum", came, tools) == came
+
+
 @given(st.lists(st.floats(0, 1)), st.text())
 def test_sound_arguments_are_left_as_they_are(beliefs, reason):
     sound = {"beliefs": beliefs, "reason": reason, "undeclared": reason}
@@ -183,6 +230,11 @@ def test_sound_arguments_are_left_as_they_are(beliefs, reason):
         '```json\n{"name": "rule", "parameters": {}}\n```',
         "<function=rule>\n<parameter=beliefs>[1]</parameter></function>",
         '[TOOL_CALLS]rule[ARGS]{"beliefs": [1]}',
+        "<|tool_call>call:rule{beliefs:[1]}<tool_call|>",
+        "<|tool_call_start|>[rule(beliefs=[1])]<|tool_call_end|>",
+        "<function_calls>rule(beliefs=[1])</function_calls>",
+        "<\uff5ctool▁call▁begin\uff5c>rule<\uff5ctool▁sep\uff5c>{}",
+        "function<\uff5ctool▁sep\uff5c>rule\n```json\n{}\n```",
     ],
 )
 def test_a_call_written_as_text_is_named_at_once(serve, connect, text):
@@ -206,9 +258,16 @@ def test_a_server_that_cuts_prompts_stops_the_run(serve, connect, provider, tmp_
     assert gateway.ask(call(f"| cell {' ' * 80}| {'-' * 80}\n" * 300)).text == "ok"
 
 
-def test_moderation_refuses_one_request_and_not_the_key(serve, connect):
-    flagged = Status(403, "Your chosen model requires moderation and your input was flagged")
-    server = serve(in_turn(flagged))
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Your chosen model requires moderation and your input was flagged",
+        "Request blocked: prompt injection patterns detected",
+        "Request blocked by content filter: [EMAIL]",
+    ],
+)
+def test_moderation_refuses_one_request_and_not_the_key(serve, connect, said):
+    server = serve(in_turn(Status(403, said)))
     reply = ask(connect(server, provider="openai"))
     assert (reply.stop, len(server.requests)) == ("refusal", 1)
-    assert "input was flagged" in reply.detail
+    assert said in reply.detail

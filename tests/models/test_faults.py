@@ -22,7 +22,7 @@ PASSING = [
     "",
     " \n",
 ]
-SPENT = {"error_code": "enforced_spend_limit_reached"}
+SPENT = {"details": {"error_code": "enforced_spend_limit_reached"}}
 TOO_LARGE = "Request too large for big on tokens per min (TPM): Limit 30000, Requested 45000."
 
 
@@ -148,8 +148,10 @@ def test_a_server_that_has_gone_is_an_outage(connect, provider):
         (Status(400, "Your credit balance is too low"), Outage, "credit"),
         (Status(429, kind="insufficient_quota"), Outage, "credit"),
         (Status(429, kind="project_spend_limit_exceeded"), Outage, "reached its spend limit"),
-        (Status(429, details=SPENT, kind="rate_limit_error"), Outage, "reached its spend limit"),
+        (Status(429, fields=SPENT, kind="rate_limit_error"), Outage, "reached its spend limit"),
         (Status(400, "You have reached your specified API usage limits"), Outage, "spend limit"),
+        (Status(403, "Workspace daily budget of $5.00 exceeded."), Outage, "spend limit"),
+        (Status(403, "Key limit exceeded (total limit)"), Outage, "spend limit"),
         (Status(429, TOO_LARGE, kind="rate_limit_exceeded"), Outage, "waiting cannot help"),
     ],
 )

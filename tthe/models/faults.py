@@ -64,11 +64,11 @@ NO_CREDIT = re.compile(
 # A 400 may quote the request, so there only Anthropic's own sentence counts.
 SPEND_LIMIT = re.compile(
     r"reached your specified .*usage limits|^HTTP 4(02|03|29).*(spend(ing)?|usage)[_ ]limit"
-    r"|_spend_limit_",
+    r"|_spend_limit_|^HTTP 403.*(budget of \S+|key limit) exceeded",
     re.IGNORECASE,
 )
 TOO_LARGE = re.compile(r"request too large for .* per (min|day)", re.IGNORECASE)
-FLAGGED = re.compile(r"moderation|flagged|guardrail", re.IGNORECASE)
+FLAGGED = re.compile(r"moderation|flagged|guardrail|request blocked(:| by content)", re.IGNORECASE)
 BAD_KEY = re.compile(r"(invalid|incorrect)[_ ](x-)?api[-_ ]key|api key not valid", re.IGNORECASE)
 BAD_MODEL = re.compile(
     r"model[_ ]not[_ ](found|exist)|(invalid|unknown|not a valid)[_ ]model", re.IGNORECASE

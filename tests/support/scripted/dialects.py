@@ -14,6 +14,12 @@ def refused(message, code=400):
     return Status(code, message, kind="invalid_request_error")
 
 
+def relayed(message):
+    """OpenRouter's error for a provider's, whose body it passes on as text."""
+    raw = json.dumps({"error": {"message": message}, "request_id": "req_varies"})
+    return Status(400, "Provider returned error", fields={"code": 400, "metadata": {"raw": raw}})
+
+
 class Dialect:
     """A server with no rules of its own, which notes what it is sent."""
 
@@ -135,7 +141,7 @@ class Gemini(Dialect):
 
 class DeepSeek(Dialect):
     def refusal(self, body):
-        if any("reasoning_content" not in turn for turn in _turns(body) if "tool_calls" in turn):
+        if body.get("tools") and any("reasoning_content" not in turn for turn in _turns(body)):
             return refused("The `reasoning_content` in the thinking mode must be passed back.")
         return None
 
@@ -150,13 +156,25 @@ class OpenRouter(Dialect):
     def refusal(self, body):
         details = [{**self.TEXT, "text": "Let me see.", "signature": "signed"}, self.SEALED]
         if any(turn.get("reasoning_details") != details for turn in _turns(body)):
-            return refused("Provider returned error: reasoning details must be preserved.")
+            return relayed("Reasoning details must be preserved.")
         return None
 
     def deltas(self, deltas):
         pieces = [{"text": "Let me"}, {"text": " see."}, {"signature": "signed"}]
         details = [*({**self.TEXT, **piece} for piece in pieces), self.SEALED]
         return [deltas[0], *({"reasoning_details": [detail]} for detail in details), *deltas[1:]]
+
+
+class OpenRouterUnreasoned(Dialect):
+    """A turn without reasoning has an empty list of it, which DeepSeek wants back."""
+
+    def refusal(self, body):
+        if any(turn.get("reasoning_details") != [] for turn in _turns(body)):
+            return relayed("The reasoning in the thinking mode must be passed back.")
+        return None
+
+    def deltas(self, deltas):
+        return [{**delta, "reasoning_details": []} for delta in deltas]
 
 
 class Groq(Dialect):

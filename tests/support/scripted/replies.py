@@ -26,7 +26,8 @@ class Status:
     message: str = "scripted fault"
     retry_after: float | str | None = None
     kind: str = "api_error"
-    details: dict | None = None
+    fields: dict | None = None
+    """What else the error holds."""
 
 
 @dataclass(frozen=True)

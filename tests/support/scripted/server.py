@@ -188,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _refuse(self, protocol, fault):
         wait = "" if fault.retry_after is None else f"Retry-After: {fault.retry_after}\r\n"
         body = protocol.error(fault.kind, fault.message)
-        body["error"] |= {"details": fault.details} if fault.details else {}
+        body["error"] |= fault.fields or {}
         self._send(json.dumps(body), "application/json", fault.code, wait)
 
     def _break_off(self, protocol, body, fault):

@@ -196,7 +196,9 @@ def _turn(message: Json, calls: list[Json]) -> tuple[list[Json], Json]:
     thoughts += [("", text_of(p["thinking"], "")) for p in parts if p["type"] == "thinking"]
     content = [{"type": "thinking", "thinking": t, "signature": field} for field, t in thoughts[:1]]
     content += blocks_of(text_of(parts, "") + message.get("refusal", ""))
-    turn = {"content": "", **{k: v for k, v in message.items() if v != []}, "role": "assistant"}
+    # Through OpenRouter, DeepSeek wants even an empty list of reasoning back.
+    kept = {k: v for k, v in message.items() if v != [] or k == "reasoning_details"}
+    turn = {"content": "", **kept, "role": "assistant"}
     for call in calls:
         function = call.get("function", {})
         use = tool_use(function.get("name", ""), function.get("arguments"), call.get("id"), content)

@@ -74,6 +74,10 @@ def _plain(message: Json) -> Json:
     return {k: v for k, v in message.items() if k in ("role", "content") or "tool_call" in k}
 
 
+def _reasoned(message: Json) -> Json:
+    return {"reasoning_content": ""} | message if message["role"] == "assistant" else message
+
+
 def _text_into_results(body: Body) -> Body:
     folded: list[Json] = []
     for message in body.get("messages", []):
@@ -96,6 +100,8 @@ CONCESSIONS = (
     Concession("stream_options", partial(_without, "stream_options")),
     Concession(NEWER_LENGTH, _newer_length),
     Concession(r"role .?user.? after role .?tool", _text_into_results),
+    # Beside tools, DeepSeek wants the field in every turn, even in one that a harness wrote.
+    Concession("reasoning_content.*passed back", partial(_each_message, _reasoned)),
     Concession(rf"(?=.*({UNWANTED})).*messages", partial(_each_message, _plain)),
     Concession("invalid schema", partial(_lenient, "text", "format"), about=("text",)),
     Concession(

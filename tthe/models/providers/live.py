@@ -6,6 +6,7 @@ and lets `temperature` and `extra_body` through unchanged.
 """
 
 import json
+from contextlib import suppress
 from types import ModuleType
 from urllib.parse import urlsplit
 
@@ -78,15 +79,8 @@ class LiveProvider:
             return cloud_set_up(order.endpoint, self._quote(str(error)))
 
     def _quote(self, said: Json) -> str:
-        """An error's words on one line, without the key, and without an id that would vary."""
-        if isinstance(said, list) and said:
-            said = said[0]
-        if isinstance(said, dict):
-            said = said.get("error") or said
-        if isinstance(said, dict):
-            parts = [said[k] for k in ("type", "code", "message", "details") if said.get(k)]
-            said = ": ".join(map(str, parts)) or said
-        return head_and_tail(well_formed(" ".join(self._masked(str(said), 4).split())), 600)
+        """An error's words on one line, without the key."""
+        return head_and_tail(well_formed(" ".join(self._masked(_words(said), 4).split())), 600)
 
     def _masked(self, text: str, shortest: int) -> str:
         for secret in self._connection.secrets:
@@ -102,6 +96,24 @@ def protocol_of(endpoint: Endpoint) -> ModuleType:
     url = urlsplit(endpoint.url)
     at_azure = endpoint.provider == "azure" and "/deployments/" not in url.path
     return responses if at_azure or (url.hostname or "").endswith(".openai.com") else chat
+
+
+def _words(said: Json) -> str:
+    """Without an id that would vary."""
+    if isinstance(said, list) and said:
+        said = said[0]
+    if isinstance(said, dict):
+        said = said.get("error") or said
+    if not isinstance(said, dict):
+        return str(said)
+    parts = [said[k] for k in ("type", "code", "message", "details") if said.get(k)]
+    match said:
+        # OpenRouter relays its provider's error. Only a 400 is surely about our request.
+        case {"code": 400, "metadata": {"raw": raw}}:
+            with suppress(TypeError, ValueError):
+                raw = json.loads(raw)
+            parts.append(_words(raw))
+    return ": ".join(map(str, parts)) or str(said)
 
 
 def _merged(under: Json, over: Json) -> Json:

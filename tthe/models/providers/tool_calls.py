@@ -11,7 +11,8 @@ from tthe.util.values import Json
 MALFORMED = "malformed_arguments"
 WRAPPERS = ("arguments", "parameters", "input")
 WRITTEN = (
-    r'<function=NAME\b|<\S*invoke name="NAME"|\[TOOL_CALLS\]\W*NAME\b|<tool_call>\s*NAME\b'
+    r'<function=NAME\b|<\S*invoke name="NAME"|\[TOOL_CALLS\]\W*NAME\b|\bcall:NAME\{'
+    r"|<\W?(tool.call|tool.sep|function_calls)[^<>\s]{0,8}>[\s\[]*NAME\b"
     r'|"name"\s*:\s*"NAME"\s*,\s*"(arguments|parameters|input)"\s*:'
 )
 """How models' chat templates spell a call, which the server should have taken out of the text."""
@@ -42,7 +43,10 @@ def as_declared(name: str, given: dict[str, Json], tools: Sequence[Json]) -> dic
     if len(given) == 1 and (only := next(iter(given))) in WRAPPERS and only not in declared:
         inner = _decoded(given[only])
         given = inner if isinstance(inner, dict) else given
-    return {k: v if _takes_text(declared.get(k)) else _decoded(v) for k, v in given.items()}
+    defined = schema.get("$defs")
+    return {
+        k: v if _takes_text(declared.get(k), defined) else _decoded(v) for k, v in given.items()
+    }
 
 
 def written_call(text: str, tools: Sequence[Json]) -> str | None:
@@ -50,11 +54,14 @@ def written_call(text: str, tools: Sequence[Json]) -> str | None:
     return next((n for n in names if re.search(WRITTEN.replace("NAME", re.escape(n)), text)), None)
 
 
-def _takes_text(schema: Json) -> bool:
+def _takes_text(schema: Json, defined: Json) -> bool:
     if not isinstance(schema, dict):
         return True
+    if "$ref" in schema and isinstance(defined, dict):
+        # One step only, since definitions may refer to each other in a circle.
+        return _takes_text(defined.get(str(schema["$ref"]).removeprefix("#/$defs/")), None)
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return any(map(_takes_text, options))
+        return any(_takes_text(option, defined) for option in options)
     return "string" in schema.get("type", "string")
 
 
