@@ -162,7 +162,13 @@ def test_async_calls_overlap_and_keep_their_order(agent):
         return text_of(request).upper()
 
     body = """
+    import concurrent.futures, time
+    class Unfair(concurrent.futures.ThreadPoolExecutor):
+        delays = [0, 0.1, 0.2]
+        def submit(self, work):
+            return super().submit(lambda delay=self.delays.pop(): time.sleep(delay) or work())
     async def all_three(client=openai.AsyncOpenAI()):
+        asyncio.get_running_loop().set_default_executor(Unfair())
         replies = await asyncio.gather(*(client.responses.create(model="m", input=c) for c in "cab"))
         return "".join(reply.output_text for reply in replies)
     return all_three()

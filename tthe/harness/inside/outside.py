@@ -52,6 +52,7 @@ class Outside:
         # The host's certificates are out of reach, and nothing needs them.
         for loader in ("load_verify_locations", "set_default_verify_paths"):
             setattr(ssl.SSLContext, loader, lambda *_, **__: None)
+        _keep_order_of_async_calls()
         vars(builtins).update(__on_host__=self._on_host, __on_host_async__=self._on_host_async)
 
     def ask(self, call: dict[str, Any]) -> Any:
@@ -142,6 +143,18 @@ class Outside:
 
     async def _on_host_async(self, server: str, name: str, arguments: Any, returns: Any) -> Any:
         return _returned(await self.ask_async(_function_call(server, name, arguments)), returns)
+
+
+def _keep_order_of_async_calls() -> None:
+    """An SDK's first calls each ask a thread for the platform, and would leave in any order."""
+    to_thread = asyncio.to_thread
+
+    async def unless_platform(function: Any, /, *positional: Any, **named: Any) -> Any:
+        if getattr(function, "__name__", "") == "get_platform":
+            return function(*positional, **named)
+        return await to_thread(function, *positional, **named)
+
+    vars(asyncio)["to_thread"] = unless_platform
 
 
 def _object(content: bytes) -> Any:
