@@ -15,6 +15,9 @@ from tthe.util.values import head_and_tail, well_formed
 
 M = TypeVar("M", bound=BaseModel)
 
+LEAST_WAIT_SECONDS = 60
+"""However small the CPU limit, a machine that stalls must not fail a right answer."""
+
 _cores = threading.BoundedSemaphore(CORES)
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
@@ -34,7 +37,7 @@ def receive(guest: Guest, shape: type[M], cpu_seconds: float) -> M:
     """The guest's next message. Every way of not sending a proper one raises `GuestEnded`."""
     try:
         # The clock only catches code that sleeps or waits, so it is far above the CPU limit.
-        return shape.model_validate(guest.receive(10 * cpu_seconds))
+        return shape.model_validate(guest.receive(max(10 * cpu_seconds, LEAST_WAIT_SECONDS)))
     except TimeoutError:
         raise GuestEnded("timeout") from None
     except ValidationError:
