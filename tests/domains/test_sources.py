@@ -51,7 +51,7 @@ FILES = {
 
 
 def forget():
-    for name in [name for name in sys.modules if name.startswith(("library", "shelves"))]:
+    for name in [name for name in list(sys.modules) if name.startswith(("library", "shelves"))]:
         del sys.modules[name]
 
 

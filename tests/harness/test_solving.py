@@ -2,7 +2,9 @@ import itertools
 import json
 import textwrap
 import threading
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -96,13 +98,17 @@ def test_a_harness_can_stop_at_its_limit_with_what_it_has(solve):
     assert solve(body, numbered(), limits={"model_calls": 2})[0].answer == "reply 1 0"
 
 
-def test_waiting_for_the_model_does_not_count_against_the_time_limit(solve):
-    def slow(request):
-        threading.Event().wait(2.5)
+def test_waiting_for_the_model_does_not_count_against_the_time_limit(solve, monkeypatch):
+    clock = SimpleNamespace(monotonic=time.monotonic)
+    monkeypatch.setattr("tthe.util.clock.time", clock)
+
+    def an_hour_later(request):
+        clock.monotonic = lambda: time.monotonic() + 3600
         return "late"
 
-    trace, _ = solve("return ctx.llm('q')", slow, limits={"solve_seconds": 2})
+    trace, _ = solve("return ctx.llm('q')", an_hour_later, limits={"solve_seconds": 600})
     assert (trace.status, trace.answer) == ("ok", "late")
+    assert trace.waiting_seconds > 3600
 
 
 TOO_LONG = Status(400, "prompt is too long: 300000 tokens > 200000 maximum")
@@ -241,7 +247,7 @@ def test_queueing_for_the_database_or_for_a_sibling_is_off_the_clock():
     def release_once_paused():
         waited = clock.waiting()
         try:
-            until(lambda: clock.waiting() > waited, seconds=20)
+            until(lambda: clock.waiting() > waited, seconds=60)
         finally:
             slots.release()
 

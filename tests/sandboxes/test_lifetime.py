@@ -41,9 +41,9 @@ def opened(kind, image=IMAGE):
     return closing(open_sandbox(SandboxSettings(kind=kind, image=image)))
 
 
-def containers_of(pid):
+def containers_of(pid, **filters):
     with closing(docker.from_env()) as client:
-        found = client.api.containers(all=True, filters={"label": OWNER_LABEL})
+        found = client.api.containers(all=True, filters={"label": OWNER_LABEL, **filters})
     return [each["Id"] for each in found if each["Labels"][OWNER_LABEL].endswith(f" {pid}")]
 
 
@@ -98,12 +98,11 @@ def test_kill_9_of_the_host_removes_its_containers(scratch):
 
 @pytest.mark.parametrize("victim", [0, 1], ids=["warden", "warm parent"])
 def test_death_of_the_back_end_is_an_outage_and_it_recovers(scratch, victim):
-    before = set(psutil.Process().children())
     with opened("process") as sandbox:
         with sandbox.start(RUN_CODE, SMALL) as guest:
-            guest.send(WAIT)
-            guest.receive(60)
-            [warden] = set(psutil.Process().children()) - before
+            guest.send(f"import os; channel.send(os.getppid()); {WAIT}")
+            warden = psutil.Process(guest.receive(60)).parent()
+            assert warden.ppid() == os.getpid() and guest.receive(60) == "waiting"
             family = [warden, *warden.children(recursive=True)]
             family[victim].kill()
             with pytest.raises(Outage):
@@ -118,7 +117,8 @@ def test_a_container_is_hardened_and_its_death_is_an_outage():
     before = set(containers_of(os.getpid()))
     with opened("docker") as sandbox, closing(docker.from_env()) as client:
         with sandbox.start(RUN_CODE, SMALL) as guest:
-            [name] = set(containers_of(os.getpid())) - before
+            # The container that asked the image for its Python may still be on its way out.
+            [name] = set(containers_of(os.getpid(), status="running")) - before
             container = client.containers.get(name)
             config = container.attrs["HostConfig"]
             assert (config["NetworkMode"], config["CapDrop"]) == ("none", ["ALL"])

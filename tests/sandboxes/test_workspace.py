@@ -77,8 +77,10 @@ def test_is_confined(workspace):
 
 @docker
 def test_outlives_commands_that_pass_its_limits(workspace):
-    slow = workspace.exec("echo early; sleep 600 & sleep 600", seconds=1)
-    assert (slow.ending, slow.text) == ("timeout", "early\n")
+    slow = workspace.exec("echo early; : >/tmp/said; sleep 600 & sleep 600", seconds=1)
+    assert slow.ending == "timeout"
+    # On a machine that stalls, the limit can come before the first word.
+    assert slow.text == "early\n" or not workspace.exec("test -e /tmp/said").ok
     flood = workspace.exec("yes", output_bytes=1000)
     assert (flood.ending, len(flood.stdout)) == ("output_limit", 1000)
     hungry = workspace.exec("python3 -c 'b\"x\" * 2**29'")

@@ -44,13 +44,13 @@ def git(folder, *arguments):
 
 
 def test_the_seed_keeps_its_work_when_it_reaches_a_limit(opened):
-    commands = [f"cat >/tmp/reproduce.sh <<'X'\n{REPRODUCE_PAGE}\nX", FIX_PAGE, "sleep 60"]
+    commands = [f"cat >/tmp/reproduce.sh <<'X'\n{REPRODUCE_PAGE}\nX", FIX_PAGE, "yes"]
 
     def respond(request):
         return [tool_call("bash", command=commands[len(request["messages"]) // 2])]
 
     with ScriptedServer(respond) as server:
-        session = opened(url=server.url, limits={"model_calls": 3}, command_seconds=3)
+        session = opened(url=server.url, limits={"model_calls": 3})
         seed = put_harness(session.store, session.seed)
         [attempt] = observe_harness(session, seed, [task_of(session)], round_trips=False)
     assert attempt.solve.status == "ok"
@@ -65,6 +65,12 @@ def test_the_seed_keeps_its_work_when_it_reaches_a_limit(opened):
     }
     grader, task, label = grading(session)
     assert grader.grade(task, attempt.solve.answer, label) == 1
+
+
+def test_a_command_is_ended_at_its_time_limit(opened):
+    session = opened(command_seconds=0.1)
+    with session.domain.toolbox(task_of(session)) as toolbox:
+        assert "time limit" in toolbox.functions[0]("sleep 60").error
 
 
 def test_an_empty_patch_says_why(opened):

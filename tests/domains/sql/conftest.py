@@ -77,7 +77,8 @@ def postgres_server():
             "host all admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
         free.close()
-        settings = f"-h 127.0.0.1 -p {port} -k '' -F"
+        # Autovacuum's transactions would pass for changes of the data, at any moment.
+        settings = f"-h 127.0.0.1 -p {port} -k '' -F -c autovacuum=off"
         call("pg_ctl", "start", "-o", settings, "-l", f"{folder}/log")
         try:
             yield f"127.0.0.1:{port}"

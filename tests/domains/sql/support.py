@@ -22,6 +22,11 @@ def make_sqlite(path, script=SHOP):
     return path
 
 
+def lift_time_limit(domain):
+    """For the query after one that had to time out: it must finish, however slow the machine."""
+    vars(domain.options)["query_seconds"] = 60
+
+
 def tool(domain, name, task=TASK):
     return next(function for function in domain.tools(task) if function.__name__ == name)
 

@@ -21,6 +21,7 @@ from tthe.domains.sql.databases import Fetch
 from tthe.domains.sql.grader import SqlGrader
 from tthe.runs.tables import VERDICTS
 from tthe.scoring.tables import SCORES
+from tthe.util.concurrency import spawn
 
 COUNTS = [f"SELECT count({what}) FROM orders" for what in ("*", "id", "total")]
 INSERT = "INSERT INTO orders VALUES ({}, 1, 1.0)"
@@ -50,7 +51,9 @@ def live(request, tmp_path):
                 staying.close()
 
             def insert():
-                with closing(sqlite3.connect(path, isolation_level=None)) as database:
+                with closing(sqlite3.connect(path, 120, isolation_level=None)) as database:
+                    # Waiting for a busy disk, it could keep readers out for any length of time.
+                    database.execute("PRAGMA synchronous = OFF")
                     database.execute(INSERT.format(next(ids)))
 
             yield path, insert
@@ -65,13 +68,12 @@ def writing(insert):
         while not done.wait(0.05):
             insert()
 
-    writer = threading.Thread(target=write)
-    writer.start()
+    writer = spawn(write)
     try:
-        yield
+        yield writer
     finally:
         done.set()
-        writer.join()
+        writer.result()
 
 
 def together(domain, answers, outcomes):
@@ -97,8 +99,8 @@ def test_a_busy_writer_splits_no_outcomes_and_fails_no_right_answer(open_domain,
     domain, seen = open_domain(place), set()
     pause = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)"
     answers = [*COUNTS, f"{pause} {COUNTS[0]} WHERE (SELECT max(i) FROM n) > 0"]
-    with writing(insert):
-        while len(seen) < 6:
+    with writing(insert) as writer:
+        while len(seen) < 6 and not writer.done():
             alone = [domain.outcome(TASK, answer) for answer in answers]
             (key,) = {outcome.key for outcome in together(domain, answers, alone)}
             assert key != FAILED

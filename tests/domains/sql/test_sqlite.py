@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.domains.sql.support import TASK, make_sqlite, signal, tool
+from tests.domains.sql.support import TASK, lift_time_limit, make_sqlite, signal, tool
 from tthe.domains.evidence import FAILED
 from tthe.domains.loading import load_tasks
 from tthe.domains.sql.text import without_comments
@@ -16,6 +16,7 @@ from tthe.util.concurrency import gather
 
 COUNT = "SELECT count(*) FROM orders"
 ENDLESS = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+TOO_SLOW = "the query ran for more than 0.2 s"
 
 
 def test_a_database_in_wal_mode_is_read_with_its_log(open_domain, tmp_path):
@@ -72,8 +73,8 @@ def test_shape_doubts_empty_and_blank_results(shop):
         ("DROP TABLE orders", "not authorized"),
         ("ATTACH ':memory:' AS other", "not authorized"),
         ("SELECT load_extension('absent')", "not authorized to use function: load_extension"),
-        (f"{ENDLESS} SELECT max(i) FROM n", "the query ran for more than 1 s"),
-        (f"{ENDLESS} SELECT zeroblob(1000000) FROM n", "the query ran for more than 1 s"),
+        (f"{ENDLESS} SELECT max(i) FROM n", TOO_SLOW),
+        (f"{ENDLESS} SELECT zeroblob(1000000) FROM n", TOO_SLOW),
         (
             f"{ENDLESS} SELECT zeroblob(1000000) || i FROM n ORDER BY 1",
             "the query needed more than 128 MB of memory",
@@ -84,9 +85,11 @@ def test_shape_doubts_empty_and_blank_results(shop):
     ids=lambda value: value[-30:],
 )
 def test_a_hostile_answer_fails_with_a_named_cause(open_domain, sqlite_shop, answer, error):
-    domain = open_domain(sqlite_shop, query_seconds=1, query_memory_mb=128)
+    seconds = 0.2 if error == TOO_SLOW else 60
+    domain = open_domain(sqlite_shop, query_seconds=seconds, query_memory_mb=128)
     outcome = domain.outcome(TASK, answer)
     assert (outcome.key, outcome.shown) == (FAILED, f"Error: {error}")
+    lift_time_limit(domain)
     assert tool(domain, "sql")(COUNT)["rows"] == [[3]]
 
 

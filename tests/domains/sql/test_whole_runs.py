@@ -7,6 +7,8 @@ import pytest
 from tests.support.running import evolve, write_experiment
 from tests.support.scripted.server import ScriptedServer, text_of
 from tthe.domains.conformance import check
+from tthe.home import Home
+from tthe.store.locks import open_coordination
 
 NO_ENDPOINT = "http://127.0.0.1:1"
 OSLO = "SELECT name FROM customers WHERE city = 'Oslo'"
@@ -34,6 +36,8 @@ def test_the_domain_conforms(engine, request, tmp_path):
 
 
 def test_a_postgres_password_reaches_no_request_and_no_file(postgres_shop, tmp_path):
+    # The ledger's log is searched too, and vanishes once nothing holds the ledger.
+    _held = open_coordination(Home.from_environment())
     (tmp_path / "prying.py").write_text(PRYING)
     with ScriptedServer(lambda request: f"```sql\n{OSLO}\n```") as server:
         more = {"harness": "prying.py", "search": {"rounds": 0}}
