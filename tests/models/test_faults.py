@@ -3,6 +3,7 @@ import threading
 import time
 import traceback
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
@@ -96,9 +97,11 @@ def test_a_lasting_outage_stops_and_is_not_cached(serve, connect, provider, faul
     assert gateway.ask(call()).text == "back"
 
 
-def test_one_outage_is_waited_out_once(serve, connect):
+def test_one_outage_is_waited_out_once(serve, connect, monkeypatch):
     server = serve(in_turn(Status(500)))
-    gateway = connect(server, retry_seconds=1)
+    a_second_a_request = SimpleNamespace(monotonic=lambda: len(server.requests))
+    monkeypatch.setattr("tthe.models.sender.time", a_second_a_request)
+    gateway = connect(server, retry_seconds=5)
     with pytest.raises(Outage):
         gateway.ask(call("first"))
     with pytest.raises(Outage):
