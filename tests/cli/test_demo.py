@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from tests.support.running import tthe
-from tthe.cli.demo import RECORDING
+from tthe.cli.demo import DEMO, RECORDING
 
 
 def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
@@ -12,6 +12,8 @@ def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
     assert right == {"seed": 0, "prequential": 29, "transductive": 39, "adjudicated": 39}
     assert Path(result["harness"]).exists()
     assert "model-written" in result["notes"][-1]
+    ratio = tthe("run", DEMO, "--dry-run")["tokens"] / sum(result["tokens"].values())
+    assert 1 / 1.6 < ratio < 1.6
     compared = tthe("compare", "demo")
     assert compared["advice"] == "ship"
     assert {change["preferred"] for change in compared["changed"]} <= {"after", "neither"}

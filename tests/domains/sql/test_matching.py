@@ -21,6 +21,7 @@ NAMES = "SELECT name FROM fruit WHERE price > 0"
 DEAREST = f"{NAMES} ORDER BY price DESC"
 COUNTS = "SELECT city, count(*) FROM fruit GROUP BY city"
 SHARE = "CAST(price AS DOUBLE PRECISION) / 7"
+CHEAP = "CASE WHEN price = 1 THEN 1 ELSE 0 END"
 CASES = {
     DEAREST: {
         f"{DEAREST}, name": 1,
@@ -62,6 +63,9 @@ CASES = {
         f"SELECT 100.0 * sum({SHARE}) / count(price) FROM fruit": 1,
         "SELECT 42.85714286": 1,
         "SELECT 42.857": 0,
+    },
+    f"SELECT avg({CHEAP}) * 100 FROM fruit": {
+        f"SELECT 100.0 * sum({CHEAP}) / count(*) FROM fruit": 1
     },
     "SELECT 12345678901, 1234567.89, 0, NULL": {
         "SELECT 12345678901.0, 1234567.89, 1e-1 + 2e-1 - 3e-1, NULL": 1,
