@@ -184,7 +184,7 @@ def test_a_proposer_tries_its_draft_within_a_counted_budget(sort):
 
     sort(harness(0), proposer, tasks=10, search={"branches": 1, "tries": 14})
     assert "ZeroDivisionError" in seen[0]
-    assert seen[1].count("upheld, where your parent failed") == 4
+    assert re.match("4 of 4 .* among them p0, p1, p2, p3, which your parent failed", seen[1])
     assert "no tries left" in seen[2]
     assert sum(u.role == "solver" for u in partition().read(CANDIDATES)[1].usage) == 4
     assert committed(0).files["notes.md"] == "Bins are numbered."
@@ -193,14 +193,15 @@ def test_a_proposer_tries_its_draft_within_a_counted_budget(sort):
 def test_a_draft_is_tried_on_tasks_that_its_proposer_makes_up(sort):
     seen = []
     echo = "def solve(task, ctx):\n    ctx.log(f'of {task.id}')\n    return task.prompt.upper()"
+    made_up = {"p1": {"a box": "bin1", "a tube": ""}, "p2": {"a sack": "bin2", "bin3": "bin3"}}
     turns = [
         [
             tool_call("write_harness", source=echo),
-            tool_call("try_harness", made_up={"p1": ["a box", "a tube"], "p2": ["a sack"]}),
+            tool_call("try_harness", made_up=made_up),
         ],
         [tool_call("read_trace", task_id="made-up-3")],
-        [tool_call("try_harness", task_ids=["made-up-1"], made_up={"p1": ["a drum"]})],
-        [tool_call("try_harness", made_up={"p99": ["a crate"]})],
+        [tool_call("try_harness", task_ids=["made-up-1"], made_up={"p1": {"a drum": ""}})],
+        [tool_call("try_harness", made_up={"p99": {"a crate": ""}})],
         submit(harness(100)),
     ]
 
@@ -208,13 +209,45 @@ def test_a_draft_is_tried_on_tasks_that_its_proposer_makes_up(sort):
         seen.extend(tool_results(request)[-1:])
         return turns[len(request["messages"]) // 2]
 
-    sort(harness(0), proposer, tasks=10, search={"branches": 1, "tries": 4})
+    sort(harness(0), proposer, tasks=10, search={"branches": 1, "tries": 5})
+    assert seen[0].startswith("1 of 4 ")
     assert re.findall("Answer: (.*)", seen[0]) == ["A BOX", "A TUBE", "A SACK"]
+    assert re.findall("Log: of (.*)", seen[0]) == ["p1", "p1", "p2"]
+    assert re.findall("(.*), for which you gave no answer", seen[0]) == ["made-up-2"]
     assert "of p2" in seen[1]
-    assert re.findall("Answer: (.*)", seen[2]) == ["A BOX"]
+    assert "made-up-1: a box\n  The same answer as before." in seen[2]
     assert "1 tasks untried" in seen[2]
     assert "must be one of: p0" in seen[3]
     assert {case.task_id for case in partition().read(CASES)} == {f"p{n}" for n in range(10)}
+
+
+def test_a_draft_that_is_too_long_can_be_tried_but_not_submitted(sort):
+    seen, padding = [], "".join(f"\nunused_{n} = {n}" for n in range(30))
+    turns = [
+        [tool_call("write_harness", source=harness(100) + padding), tool_call("try_harness")],
+        [tool_call("submit_harness", summary="Long.")],
+        submit(harness(100)),
+    ]
+
+    def proposer(request):
+        seen.extend(tool_results(request)[-1:])
+        return turns[len(request["messages"]) // 2]
+
+    sort(harness(0), proposer, tasks=10, search={"branches": 1, "added_lines": 20})
+    assert seen[0].startswith("10 of 10 ")
+    assert "Not submitted" in seen[1] and "stays_short" in seen[1]
+
+
+def test_a_short_trace_keeps_the_solvers_reply_however_long_the_prompt(sort):
+    wordy = """def solve(task, ctx):
+    filler = "\\n".join(f"{n} for {task.prompt}" for n in range(300))
+    ctx.llm(f"skill 0 salt 0 {task.prompt}", system=filler)
+    ctx.log("between the calls")
+    return ctx.llm(f"skill 0 salt 0 {task.prompt}", system=filler[::-1])"""
+    _, server, _ = sort(wordy, tasks=10, search={"branches": 1})
+    trace = opening(asked(server, "proposer")[0]).split("<trace>")[1].split("</trace>")[0]
+    assert trace.count("[reply]") == 2
+    assert "between the calls" in trace
 
 
 def test_a_draft_is_also_tried_on_earlier_cases_that_the_race_does_not_use(sort):
@@ -231,10 +264,10 @@ def test_a_draft_is_also_tried_on_earlier_cases_that_the_race_does_not_use(sort)
         return submit(harness(99)) if seen else trying
 
     sort(harness(90), proposer, {"solver": solver}, search={"branches": 1}, judge={"recheck": 5})
-    assert seen[0].count("An earlier task: parcel") == 10
+    assert seen[0].count("an earlier task: parcel") == 10
     raced = partition(2).one(VERDICTS).recheck.task_ids
     assert len(raced) == 5
-    assert not any(f"\n{key}: " in seen[0] for key in raced)
+    assert not any(f"\n{key}, " in seen[0] for key in raced)
 
 
 def test_the_judge_is_not_shown_a_solves_examples(sort):

@@ -23,7 +23,7 @@ class SearchSettings(Section):
     """What comes first."""
     allowance: int | None = Field(None, ge=1)
     """Proposers' tokens a task, past which no search starts. Unset: 3,000, or two solves'."""
-    tries: int = Field(100, ge=0, le=10_000)
+    tries: int = Field(200, ge=0, le=10_000)
     """Solves with which a proposer may try its drafts."""
     added_lines: int = Field(360, ge=0)
     """How far the code may grow beyond the seed's."""

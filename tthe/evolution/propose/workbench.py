@@ -43,8 +43,8 @@ class Workbench:
     def measure(self) -> gates.Measured:
         return gates.unrun(self._session, self.draft, self._parent, self._tasks, self._answers)
 
-    def objection(self) -> str | None:
-        return gates.objection(self.measure().gates(self._session))
+    def objection(self, but: str = "") -> str | None:
+        return gates.objection([g for g in self.measure().gates(self._session) if g.name != but])
 
     def tools(self) -> list[Tool]:
         return [
