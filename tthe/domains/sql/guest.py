@@ -237,6 +237,7 @@ def _on_duckdb(order: Any) -> Iterator[dict[str, Any]]:
 def _ask_duckdb(database: Any, query: str, order: Any) -> dict[str, Any]:
     import duckdb
 
+    deadline = time.monotonic() + order["seconds"]
     timer = threading.Timer(order["seconds"], database.interrupt)
     try:
         timer.start()
@@ -249,7 +250,7 @@ def _ask_duckdb(database: Any, query: str, order: Any) -> dict[str, Any]:
     except duckdb.OutOfMemoryException:
         return {"limit": "memory"}
     except (duckdb.Error, ValueError, OverflowError) as error:
-        return {"limit": "time"} if timer.finished.is_set() else {"error": str(error)}
+        return {"limit": "time"} if time.monotonic() >= deadline else {"error": str(error)}
     finally:
         timer.cancel()
 
