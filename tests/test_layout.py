@@ -11,8 +11,9 @@ LINKED = ("assets", "expectations", "pipelines", "sandboxes")
 
 
 def test_the_top_level_folders_import_without_their_links(tmp_path):
+    compiled = shutil.ignore_patterns("__pycache__")  # Other tests' imports are writing there.
     for name in ("tthe", *LINKED):
-        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True)
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=compiled)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     for name in LINKED:
         (tmp_path / "tthe" / name).unlink()

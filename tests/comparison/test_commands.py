@@ -1,12 +1,12 @@
 """`tthe compare` and `tthe label`, on a run with no labels."""
 
 import shlex
-import shutil
 
 import openpyxl
 import pytest
 
 from tests.support import lessons, parcels
+from tests.support.homes import copy_home
 from tests.support.running import evolve, tthe
 from tests.support.scripted.agents import role_of, submit
 from tests.support.scripted.server import ScriptedServer, text_of
@@ -25,7 +25,7 @@ def evolved(tmp_path_factory):
 @pytest.fixture
 def path(evolved, tmp_path):
     path, server = evolved
-    shutil.copytree(path.parent / "home", tmp_path / "home")
+    copy_home(path.parent / "home", tmp_path / "home")
     server.requests.clear()
     return path
 

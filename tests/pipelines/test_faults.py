@@ -8,6 +8,7 @@ from itertools import cycle
 import pyarrow.parquet as pq
 import pytest
 
+from tests.support import homes
 from tests.support.cases import sql
 from tests.support.running import commits, partition, spelled
 from tests.support.safety import KEY, MODEL
@@ -115,9 +116,9 @@ def test_cut_refused_and_overflowed_replies_are_named_in_the_trace(trial):
 
 
 def contents(folder):
-    for path in filter(lambda path: path.is_file(), folder.rglob("*")):
+    for path, data in homes.contents(folder).items():
         packed = path.suffix == ".parquet"
-        yield json.dumps(pq.read_table(path).to_pylist()).encode() if packed else path.read_bytes()
+        yield json.dumps(pq.read_table(path).to_pylist()).encode() if packed else data
 
 
 def test_a_key_that_the_server_echoes_reaches_no_log_trace_or_file(trial):

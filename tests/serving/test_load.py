@@ -5,7 +5,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psutil
 import pytest
@@ -14,6 +14,7 @@ import tthe
 from tests.serving.support import CANCELLED, NAIVE, RIGHT
 from tests.support import running
 from tests.support.cases import sql, text
+from tests.support.homes import ledger_open
 from tests.support.scripted.server import Status, text_of
 from tthe.domains.sql.domain import SqlDomain
 from tthe.domains.text.domain import TextDomain
@@ -34,15 +35,17 @@ def test_an_agent_follows_the_service_and_outlives_the_budget(shop, server, tmp_
     path = shop()
     evolved = running.evolve(path).in_service
     (tmp_path / "tasks.json").unlink()
-    kept = set((tmp_path / "home").rglob("*"))
+    home = tmp_path / "home"
 
-    with tthe.load(path, settings={"budget.tokens": 0}) as agent:
+    with ledger_open(home), ExitStack() as loaded:
+        kept = set(home.rglob("*"))
+        agent = loaded.enter_context(tthe.load(path, settings={"budget.tokens": 0}))
         sent = len(server.requests)
         first, second = agent.solve(CANCELLED), agent.solve(CANCELLED)
         assert (first.ok, str(first), first.harness) == (True, RIGHT, evolved)
         assert second.tokens > 0
         assert len(server.requests) == sent + 2
-        assert set((tmp_path / "home").rglob("*")) == kept
+        assert set(home.rglob("*")) == kept
 
         running.tthe("rollback", path, "--to", "seed")
         assert agent.solve(CANCELLED).answer == NAIVE

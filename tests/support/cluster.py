@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import psycopg
 
+from tests.support.homes import contents
 from tests.support.running import command, spelled
 from tests.support.scripted.agents import role_of
 from tests.support.servers import BUCKET, PASSWORD, kill, new_database
@@ -82,7 +83,8 @@ def leaks(variables, *folders):
     """The files and tables that hold the servers' password."""
     store = Store(variables["TTHE_STORE"]).files
     texts = store.fs.cat(store.fs.find(store.root))
-    texts |= {p: p.read_bytes() for folder in folders for p in folder.rglob("*") if p.is_file()}
+    for folder in folders:
+        texts |= contents(folder)
     with psycopg.connect(variables["TTHE_POSTGRES"]) as database:
         tables = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
         for (table,) in database.execute(tables).fetchall():

@@ -1,11 +1,11 @@
 """Fixtures that the tests of several packages use."""
 
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
 from tests.support.cases import sql
+from tests.support.homes import copy_home
 from tests.support.running import write_experiment
 from tests.support.safety import KEY, Unbroken, open_trial
 from tests.support.scripted.agents import responder
@@ -43,5 +43,5 @@ def trial(tmp_path):
 @pytest.fixture
 def finished(trial, unbroken):
     """A copy of the unbroken run, in another folder and with another server."""
-    shutil.copytree(unbroken.trial.home, trial.home)
+    copy_home(unbroken.trial.home, trial.home)
     return trial
