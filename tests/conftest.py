@@ -3,12 +3,22 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 pytest_plugins = ["tests.support.fixtures"]
 
-settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
+# Or its examples would hold constants of whichever modules earlier tests had imported.
+providers.is_local_module_file = lambda path: False
 
 
 @pytest.fixture(autouse=True)
