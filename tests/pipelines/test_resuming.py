@@ -28,7 +28,7 @@ def ending_of(process):
 def test_a_second_run_is_refused_and_ctrl_c_does_not_wait_for_the_model(trial, unbroken):
     # A shell's background job ignores Ctrl-C, and so would the run that it starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    trial.server.respond = hold = Hold(12)
+    trial.server.respond = hold = Hold()
     with trial.started() as process:
         assert hold.reached.wait(300)
         assert "`trial` is already running" in trial.run(code=2)["error"]
@@ -43,7 +43,7 @@ def test_a_second_run_is_refused_and_ctrl_c_does_not_wait_for_the_model(trial, u
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes(trial, unbroken):
-    trial.server.respond = hold = Hold(12)
+    trial.server.respond = hold = Hold()
     with trial.started() as process:
         assert hold.reached.wait(300)
         family = process.children(recursive=True)

@@ -4,6 +4,7 @@ import random
 import time
 from dataclasses import dataclass
 
+import httpx2
 import psutil
 
 from tests.support.safety import MODEL, SEARCH, open_trial
@@ -17,6 +18,15 @@ MEASURES = {
     "files": lambda trial, process: len(trial.files()),
     "CPU seconds": lambda trial, process: sum(process.cpu_times()[:2]),
 }
+LATEST = 0.95
+BRAKE = """
+import itertools, os, signal, sys
+files = itertools.count(1)
+def brake(event, _):
+    if event == "os.link" and next(files) > {}:
+        os.kill(os.getpid(), signal.SIGSTOP)
+sys.addaudithook(brake)"""
+"""Stops a run before its last files, so that it cannot end while its watcher is held up."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +44,11 @@ def unhurried(request):
 
 def kill_and_resume(folder, unbroken, seed, measure, whole):
     """`whole` is how much of `measure` an unbroken run takes. Asserts all that must hold."""
-    moment = random.Random(seed).uniform(0.02, 0.95) * whole
+    moment = random.Random(seed).uniform(0.02, LATEST) * whole
     with open_trial(folder) as trial:
         trial.server.respond = unhurried
-        with trial.started() as process:
-            while MEASURES[measure](trial, process) < moment:
+        with trial.started(prelude=BRAKE.format(LATEST * len(unbroken.trial.files()))) as process:
+            while MEASURES[measure](trial, process) < moment and not _is_stopped(process):
                 assert process.poll() is None, f"it ended first: {process.stderr.read()}"
                 time.sleep(0.02)
             family = _kill(process)
@@ -53,10 +63,15 @@ def kill_and_resume(folder, unbroken, seed, measure, whole):
     return Kill(f"{moment:.1f} {measure}", sent, repeated, len(family))
 
 
+def _is_stopped(process):
+    return process.status() == psutil.STATUS_STOPPED
+
+
 def _kill(process):
     """Stopped first, so that it starts no child between the listing and its death."""
     process.suspend()
-    while process.status() != psutil.STATUS_STOPPED:
+    while not _is_stopped(process):
+        assert process.poll() is None, f"it ended first: {process.stderr.read()}"
         time.sleep(0.005)
     family = process.children(recursive=True)
     process.kill()
@@ -65,6 +80,6 @@ def _kill(process):
 
 def _await_last_requests(server):
     """The server may not yet have read all that the dead process had sent."""
-    time.sleep(0.1)
+    httpx2.get(server.url, timeout=60, trust_env=False)  # It is accepted after all of those.
     while server.connections:
         time.sleep(0.02)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from tests.sandboxes.support import eventually, gone
 from tests.support.cases import sql
 from tests.support.running import command, commits, spelled, tthe, write_experiment
-from tests.support.scripted.agents import responder
+from tests.support.scripted.agents import responder, role_of
 from tests.support.scripted.server import ScriptedServer
 from tthe.cli import app
 
@@ -64,14 +64,16 @@ class Trial:
         file.write_text(json.dumps(rows))
 
     @contextmanager
-    def started(self, *settings):
-        """`tthe run` in a process of its own, with its output in pipes."""
+    def started(self, *settings, prelude=None):
+        """`tthe run` in a process of its own, after the code `prelude`. Its output is in pipes."""
         scratch = self.path.with_name("tmp")
         scratch.mkdir(exist_ok=True)
         variables = {"TTHE_HOME": self.home, "TMPDIR": scratch, "ANTHROPIC_API_KEY": KEY}
         # Under a file size limit, Python can leave half a bytecode file in the installation.
         variables = {**os.environ, **variables, "PYTHONDONTWRITEBYTECODE": "1"}
         arguments = command("run", self.path, *overrides(settings), "--json")
+        if prelude:
+            arguments[1:3] = ["-c", f"{prelude}\nimport tthe.__main__"]
         with psutil.Popen(arguments, env=variables, stdout=-1, stderr=-1, text=True) as process:
             try:
                 yield process
@@ -113,14 +115,16 @@ class Unbroken:
 
 
 class Hold:
-    """A scripted model that answers `count` requests, and keeps later ones waiting."""
+    """A scripted model that keeps the first child's solves waiting.
 
-    def __init__(self, count):
+    The run is then inside a step. A batch's first requests come while Dagster is at any point.
+    """
+
+    def __init__(self):
         self.reached, self.released = threading.Event(), threading.Event()
-        self._free = threading.Semaphore(count)
 
     def __call__(self, request):
-        if not self._free.acquire(blocking=False):
+        if role_of(request) == "solver" and sql.HINT in request["system"]:
             self.reached.set()
             self.released.wait(300)
         return MODEL(request)
