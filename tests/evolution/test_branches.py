@@ -16,6 +16,7 @@ from tests.support.scripted.server import Ending, text_of, tool_call
 from tthe.evolution.propose.copying import copied
 from tthe.runs.tables import CANDIDATES
 from tthe.tasks.types import Task
+from tthe.util.clock import Clock
 from tthe.util.concurrency import gather
 
 ONE = {"batch_size": 4, "branches": 1}
@@ -27,7 +28,6 @@ BAD_CHILDREN = {
     "answer = 1": "keeps_contract",
     "def solve(task):\n    return ''": "keeps_contract",
     PREFIX + "return 7": "keeps_contract",
-    PREFIX + "while True: pass": "terminates",
     PREFIX + "return 'SELECT 1' if 'many' in task.prompt else 1 / 0": "no_more_crashes",
     PREFIX + "return {'q1': 'SELECT 1'}.get(task.id, '')": "does_not_embed_batch",
     PREFIX + "return 'What is the total of the shipped orders?'": "does_not_embed_batch",
@@ -47,12 +47,26 @@ def test_each_gate_puts_its_kind_of_child_out_and_leaves_the_parent(shop):
     path, _ = shop(
         {"proposer": lambda request: submit(sources[branch_and_round(request)[0] - 1])},
         search={"batch_size": 4, "branches": len(sources)},
-        limits={"solve_seconds": 3},
     )
     (batch,) = evolve(path).batches
     incumbent, *children = partition().read(CANDIDATES)
     assert [child.state for child in children] == ["out"] * len(sources)
     assert [child.reason.partition(":")[0] for child in children] == list(BAD_CHILDREN.values())
+    assert incumbent.final
+    assert batch.committed == batch.incoming
+
+
+def test_a_child_that_never_ends_is_put_out(shop, monkeypatch):
+    def proposer(request):
+        untimed.undo()
+        return submit(PREFIX + "while True: pass")
+
+    path, _ = shop({"proposer": proposer}, search=ONE, limits={"solve_seconds": 0.3})
+    with monkeypatch.context() as untimed:
+        untimed.setattr(Clock, "working", lambda self: 0)  # The parent may take its time.
+        (batch,) = evolve(path).batches
+    incumbent, child = partition().read(CANDIDATES)
+    assert (child.state, child.reason.partition(":")[0]) == ("out", "terminates")
     assert incumbent.final
     assert batch.committed == batch.incoming
 

@@ -1,5 +1,6 @@
 """`tthe study` from end to end, on a scripted model. Its scores say nothing about accuracy."""
 
+import threading
 import time
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.quiz import (
     model,
     rarely_right,
     solves_by_item,
+    tell_draws,
     write_quiz,
     write_tasks,
 )
@@ -40,10 +42,14 @@ def paid(server):
     return sum(sum(usage.values()) for _, usage in server.usages)
 
 
-def test_the_default_study_matches_its_controls_and_shares_one_limit(tmp_path):
-    answer = model(guess=rarely_right)
+def test_the_default_study_matches_its_controls_and_shares_one_limit(tmp_path, monkeypatch):
+    tell_draws(monkeypatch)
+    answer, full = model(guess=rarely_right), threading.Event()
 
     def slow(request):
+        if server.peak < 3:
+            full.wait(120)
+        full.set()
         time.sleep(0.02)
         return answer(request)
 
@@ -156,7 +162,8 @@ def test_one_budget_stops_the_whole_study_and_it_resumes_without_paying_twice(tm
     assert spelled(server.requests) == spelled(whole.requests)
 
 
-def test_labels_have_no_say_in_a_control_and_may_arrive_later(tmp_path):
+def test_labels_have_no_say_in_a_control_and_may_arrive_later(tmp_path, monkeypatch):
+    tell_draws(monkeypatch)
     options = ("--seeds", 1, "--controls", "vote-tokens,judge-tokens")
 
     def chosen(name):

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from itertools import count
 
 from tests.support.running import write_experiment
@@ -16,9 +17,11 @@ from tests.support.scripted.agents import (
     submit,
 )
 from tests.support.scripted.server import text_of
+from tthe.models.sender import Sender
 
 LESSON = "Items are numbered from zero."
 ITEM = re.compile(r"Which number has item (\d+)")
+DRAW = re.compile(r"Draw (\d+)$")
 # A long system prompt makes a solve dear, so that few draws match evolution's tokens.
 SEED = '''"""Ask once."""
 
@@ -68,7 +71,7 @@ def tip(item):
 
 
 def model(overfits=False, guess=lambda item, nth: -1):
-    """Without help, the nth request about an item gets `guess(item, nth)`."""
+    """Without help, the nth request about an item, or its draw n, gets `guess(item, nth)`."""
     asked = {}
 
     def solver(request):
@@ -76,8 +79,11 @@ def model(overfits=False, guess=lambda item, nth: -1):
         if item is None:
             return "It returns a number."
         knows = LESSON in system or tip(item) in system
-        value = item if knows else guess(item, next(asked.setdefault(item, count())))
-        return f"```sql\nSELECT {value}\n```"
+        if knows:
+            return f"```sql\nSELECT {item}\n```"
+        told = DRAW.search(system)
+        nth = int(told[1]) if told else next(asked.setdefault(item, count()))
+        return f"```sql\nSELECT {guess(item, nth)}\n```"
 
     def proposer(request):
         items = sorted(set(map(int, ITEM.findall(opening(request)))))
@@ -89,6 +95,20 @@ def model(overfits=False, guess=lambda item, nth: -1):
 
     case = type("Case", (), {"solver": solver})
     return responder(case, proposer=proposer, adjudicator=adjudicator)
+
+
+def tell_draws(monkeypatch):
+    """Equal requests arrive in any order, so the server is told which draw each one is."""
+    send = Sender.send
+
+    def telling(self, order):
+        call = order.call
+        if call.role == "solver":
+            request = replace(call.request, system=f"{call.request.system} Draw {call.draw}")
+            order = replace(order, call=replace(call, request=request))
+        return send(self, order)
+
+    monkeypatch.setattr(Sender, "send", telling)
 
 
 def rarely_right(item, nth):
