@@ -4,6 +4,7 @@ import os
 from itertools import pairwise
 from pathlib import Path
 
+import dagster as dg
 import httpx2
 import pytest
 
@@ -19,7 +20,9 @@ from tests.support.ui import (
     graphql,
     until,
 )
-from tthe.assets.partitions import asset_url
+from tthe.assets.partitions import asset_url, parse_key
+from tthe.home import Home
+from tthe.pipelines.instance import open_instance
 
 SMALL = {"search": {"batch_size": 2, "branches": 1, "rounds": 1}, "judge": {"strictness": 0}}
 
@@ -27,6 +30,14 @@ SMALL = {"search": {"batch_size": 2, "branches": 1, "rounds": 1}, "judge": {"str
 def experiment(folder, url, name, tasks):
     (folder / name).mkdir()
     return parcels.experiment(folder / name, url, parcels.harness(0), tasks, name=name, **SMALL)
+
+
+def partition_with_a_verdict():
+    """A run that finds the other unfinished may still be the one that ends last."""
+    with open_instance(Home.from_environment()) as instance:
+        records = instance.fetch_materializations(dg.AssetKey("study_verdict"), limit=2).records
+    said = {r.asset_materialization.metadata["verdict"].value: r.partition_key for r in records}
+    return parse_key(said["cannot tell yet"])
 
 
 def picture(page, name):
@@ -60,8 +71,7 @@ def test_backfills_end_green_a_score_leads_to_the_seed_and_a_study_to_its_verdic
                 page = follow(page, label)
                 page.get_by_text(f"/{asset}/experiment=north/batch={batch:05}/").wait_for()
 
-            last = max(runs[5:], key=lambda run: run["endTime"])["tags"]["tthe/experiment"]
-            page.goto(url + asset_url("study_verdict", last, 0))
+            page.goto(url + asset_url("study_verdict", *partition_with_a_verdict()))
             page.get_by_text("cannot tell yet", exact=True).wait_for()
             page = follow(page, "report")
             page.get_by_text("trial").first.wait_for()

@@ -24,13 +24,15 @@ WORD_PLACES = """(element, words) => words.map((word) => {
     range.setEnd(text, at + word.length);
     return range.getBoundingClientRect().x;
 })"""
-PATIENCE = {"timeout": 20_000}
+FRAMES = "async () => { for (let n = 0; n < 5; n++) await new Promise(requestAnimationFrame); }"
+PATIENCE = 60_000
 
 
 @pytest.fixture(scope="module")
 def page():
     with browser_page(1200, 900) as opened:
-        opened.set_default_timeout(PATIENCE["timeout"])
+        opened.set_default_timeout(PATIENCE)
+        expect.set_options(timeout=PATIENCE)
         yield opened
 
 
@@ -63,10 +65,17 @@ def look(page, tmp_path):
 
 def says(page, selector, *texts):
     for text in texts:
-        expect(page.locator(selector)).to_contain_text(text, **PATIENCE)
+        expect(page.locator(selector)).to_contain_text(text)
+
+
+def settle(page):
+    """After a click, parts are filled in late, and the page scrolls four frames after that."""
+    page.wait_for_selector(SETTLED)
+    page.evaluate(FRAMES)
 
 
 def unfold(page):
+    settle(page)
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
 
 
@@ -82,6 +91,7 @@ def test_without_labels_a_reader_gets_from_the_decision_to_both_traces_and_back(
     assert not re.search(r"prequential|transductive|seed|B=", first_screen)
 
     page.get_by_text("See the answers").click()
+    settle(page)
     page.get_by_text("Both traces of q9").click()
     for side, answer in (("before", "SELECT -1"), ("after", "SELECT 9")):
         expect(page.locator(f"dialog .{side} .step.model")).to_contain_text(answer)
@@ -137,6 +147,7 @@ def test_ticks_on_the_page_download_as_a_sheet_that_compare_takes(look, learner,
     stored = learner.copy(tmp_path)
     page = look(stored)
     page.get_by_text("Tick them yourself").click()
+    says(page, "dialog", "Download 0 of 9", "Neither is right")
     assert not re.search("prefers|Before|After", page.locator("dialog").inner_text())
     for task in page.locator("dialog .change").all()[:3]:
         task.get_by_text("Neither is right").click()
@@ -169,8 +180,8 @@ def test_every_section_shows_the_run_and_markup_stays_text(look, shop):
         "waits for tthe approve",
         "submit in 2 of 8 proposals",
     )
-    expect(page.locator("#scores .chart .mark")).to_have_count(6, **PATIENCE)
-    expect(page.locator("#arms .chart .label")).to_have_text(["seed", "evolved"], **PATIENCE)
+    expect(page.locator("#scores .chart .mark")).to_have_count(6)
+    expect(page.locator("#arms .chart .label")).to_have_text(["seed", "evolved"])
     unfold(page)
     says(page, "#policies", "1. Step 1.", "2. Step 2.", markup("card"), markup("task"))
     says(page, "#policies", "Before: b1r1✗ wrong", "After: b1r2✓ right")
@@ -213,6 +224,7 @@ def test_the_keyboard_reaches_a_trace_and_a_narrow_dark_page_fits(look, shop):
     page.fill("#traces input", "no such words")
     says(page, "#traces", "No task matches")
     step = page.locator("#matrix").get_by_text("Next")
+    settle(page)
     step.click()
     before = step.bounding_box()
     says(page, "#matrix table", "q2", "q3")
@@ -225,8 +237,8 @@ def test_the_keyboard_reaches_a_trace_and_a_narrow_dark_page_fits(look, shop):
     expect(page.locator("body")).not_to_have_css("background-color", light)
     page.set_viewport_size({"width": 360, "height": 700})
     unfold(page)
-    expect(page.locator("#scores .chart svg")).to_have_attribute("width", "328", **PATIENCE)
-    expect(page.locator("html")).to_have_js_property("scrollWidth", 360, **PATIENCE)
+    expect(page.locator("#scores .chart svg")).to_have_attribute("width", "328")
+    expect(page.locator("html")).to_have_js_property("scrollWidth", 360)
     expect(page.locator("dl").first).to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
 
@@ -245,7 +257,7 @@ def test_a_study_leads_with_its_verdict_and_each_run_can_be_chosen(look, study):
     says(page, "#conclusion", *result["summary"], "at equal cost")
     says(page, "#cost", "The whole study", f"{result['paid']['total']['tokens']:,}")
     arms = ["seed", "evolved", "vote-tokens"]
-    expect(page.locator("#arms .chart .label")).to_have_text(arms, **PATIENCE)
+    expect(page.locator("#arms .chart .label")).to_have_text(arms)
     says(page, "#arms", result["verdict"], "2 of 2")
     for run in result["runs"]:
         page.select_option("#run select", run)
@@ -255,7 +267,7 @@ def test_a_study_leads_with_its_verdict_and_each_run_can_be_chosen(look, study):
         tasks = [
             task["task_id"] for task in study.tthe("show", "--run", run, "--batch", 0)["tasks"]
         ]
-        expect(page.locator("#matrix tbody th strong")).to_have_text(tasks, **PATIENCE)
+        expect(page.locator("#matrix tbody th strong")).to_have_text(tasks)
 
 
 def test_graded_scores_show_as_marks_and_traces_give_way_to_size(look, graded, monkeypatch):

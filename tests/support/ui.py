@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import httpx2
 import psutil
@@ -23,11 +23,16 @@ BACKFILLS = (
 
 
 def free_ports(count):
-    with ExitStack() as held:
-        listeners = [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [listener.getsockname()[1] for listener in listeners]
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port():
+    """Left in TIME_WAIT: for a minute a server can name it, and no one gets it by chance."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+    return address[1]
 
 
 def until(condition, seconds=240):
