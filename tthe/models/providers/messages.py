@@ -11,7 +11,7 @@ from tthe.util.values import Json
 PATH = "/v1/messages"
 
 STREAMED = {"text", "thinking", "signature", "partial_json"}
-STOPS: dict[str, Stop] = {
+STOP_REASONS: dict[str, Stop] = {
     "max_tokens": "max_tokens",
     "refusal": "refusal",
     "model_context_window_exceeded": "context_overflow",
@@ -72,7 +72,7 @@ def read(order: Order, events: Iterable[Json]) -> Reply | None:
         content += blocks_of([_joined(blocks[index], pieces[index], content)])
     return Reply(
         content=content,
-        stop=STOPS.get(reason, "end"),
+        stop=STOP_REASONS.get(reason, "end"),
         usage=order.usage(**counts, model=model),
         native={"messages": content} if any(b["type"] != "text" for b in content) else None,
     )

@@ -27,7 +27,7 @@ def body(order: Order) -> dict[str, Json]:
     named = choice and {"type": "function", "name": choice.get("name")}
     return {
         "instructions": request.system,
-        "input": [item for message in order.conversation for item in _items(message)],
+        "input": [item for message in order.conversation for item in items_of(message)],
         "max_output_tokens": max(SHORTEST_REPLY, order.max_tokens),
         "store": False,
         "include": ["reasoning.encrypted_content"],
@@ -61,16 +61,16 @@ def read(order: Order, events: Iterable[Json]) -> Reply | None:
     if response is None:
         return None
     items = items or response.get("output") or []
-    content, counts = _content(items), response.get("usage") or {}
+    content, counts = content_of(items), response.get("usage") or {}
     return Reply(
         content=content,
-        stop=_stop(response, items),
+        stop=stop_of(response, items),
         usage=usage_of(order, response.get("model") or "", counts, "input_tokens", "output_tokens"),
         native={"responses": items},
     )
 
 
-def _items(message: Json) -> Iterator[Json]:
+def items_of(message: Json) -> Iterator[Json]:
     if turn := message.get("native", {}).get("responses"):
         yield from turn
         return
@@ -97,7 +97,7 @@ def _parts(blocks: list[Json]) -> Json:
     ]
 
 
-def _content(items: list[Json]) -> list[Json]:
+def content_of(items: list[Json]) -> list[Json]:
     content: list[Json] = []
     for item in items:
         parts = [*(item.get("summary") or []), *(item.get("content") or [])]
@@ -112,7 +112,7 @@ def _content(items: list[Json]) -> list[Json]:
     return content
 
 
-def _stop(response: Json, items: list[Json]) -> Stop:
+def stop_of(response: Json, items: list[Json]) -> Stop:
     reason = (response.get("incomplete_details") or {}).get("reason")
     parts = [part for item in items for part in item.get("content") or []]
     if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):

@@ -65,6 +65,7 @@ def standalone_files(experiment: Experiment, harness: Harness) -> dict[str, str]
         model["extra_body"] = responses.renamed(solver.extra_body)
     limits = experiment.limits.model_dump(include={"model_calls", "tool_calls", "tokens"})
     settings = {"model": model, "limits": limits, "rules": experiment.rules_text, **world}
+    settings["longest"] = max(experiment.model.max_tokens, experiment.model.agent_max_tokens)
     parts = _gathered({f"{__name__}.{module}": name for module, name in roots.items()})
     return {
         RUNTIME: render("serving/standalone/runtime.py.j2", **parts, ask=ask, tools=tools) + "\n",

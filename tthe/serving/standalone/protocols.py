@@ -1,9 +1,5 @@
-"""A standalone harness's model calls. Each gives the blocks, whether they were cut, and tokens.
+"""A standalone harness's model calls, written and read by the code that does so in tthe."""
 
-`turns` keeps what came with each tool call, since servers want that turn back as it was.
-"""
-
-import json
 import os
 import re
 from collections.abc import Callable
@@ -14,10 +10,14 @@ from urllib.parse import parse_qsl, urlsplit
 import anthropic
 import openai
 
-from tthe.models.providers.chat import function_of
+from tthe.models.provider import blocks_of
+from tthe.models.providers.chat import STOPS, function_of, messages_of, turn_of
 from tthe.models.providers.clients import MANTLE_NAME
 from tthe.models.providers.concessions import MODEST_LENGTH, NEWER_LENGTH, REPLY_LENGTHS, TOO_LONG
-from tthe.serving.standalone.context import settings
+from tthe.models.providers.messages import STOP_REASONS
+from tthe.models.providers.responses import SHORTEST_REPLY, content_of, items_of, stop_of
+from tthe.models.providers.tool_calls import tool_use
+from tthe.serving.standalone.context import Turn, settings
 
 RETRIES = 6
 
@@ -82,74 +82,53 @@ def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
                 raise
 
 
-def ask_messages(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+def ask_messages(request: Any) -> Turn:
     body = {key: value for key, value in request.items() if key != "temperature"}
+    body["messages"] = [
+        {"role": message["role"], "content": content}
+        for message in request["messages"]
+        if (content := blocks_of(message["native"].get("messages") or message["content"]))
+    ]
     # Without a timeout of its own, the SDK refuses a large `max_tokens`.
     reply = sent(anthropic_client().messages.create, request, **body, timeout=900).to_dict()
+    content = []
+    for block in blocks_of(reply["content"]):
+        if block["type"] == "tool_use":
+            block |= tool_use(block["name"], block.get("input"), block.get("id"), content)
+        content.append(block)
     tokens = reply["usage"]["input_tokens"] + reply["usage"]["output_tokens"]
-    return reply["content"], reply["stop_reason"] == "max_tokens", tokens
+    stop = STOP_REASONS.get(reply["stop_reason"], "end")
+    return Turn(content, stop, tokens, {"messages": content})
 
 
-def blocks(content: Any) -> list[Any]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
-
-
-def text_in(content: Any) -> str:
-    return "\n\n".join(block["text"] for block in blocks(content) if block["type"] == "text")
-
-
-def tool_use(key: str, call: Any) -> dict[str, Any]:
-    arguments = json.loads(call["arguments"] or "{}")
-    return {"type": "tool_use", "id": key, "name": call["name"], "input": arguments}
-
-
-def translated(request: Any, turns: dict[str, Any], result: Callable[..., Any]) -> list[Any]:
-    items = [{"role": "system", "content": request["system"]}] if request["system"] else []
-    for message in request["messages"]:
-        content = blocks(message["content"])
-        results = [block for block in content if block["type"] == "tool_result"]
-        items += [result(b["tool_use_id"], text_in(b.get("content"))) for b in results]
-        if calls := [block["id"] for block in content if block["type"] == "tool_use"]:
-            items += turns[calls[0]]
-        elif text := text_in(content):
-            items.append({"role": message["role"], "content": text})
-    return items
-
-
-def ask_chat(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+def ask_chat(request: Any) -> Turn:
     client = openai_client()
     at_openai = client.base_url.host.endswith((".openai.com", ".azure.com"))
+    system = [{"role": "system", "content": request["system"]}] if request["system"] else []
     reply = sent(
         client.chat.completions.create,
         request,
-        messages=translated(
-            request, turns, lambda key, text: {"role": "tool", "tool_call_id": key, "content": text}
-        ),
+        messages=system + [part for turn in request["messages"] for part in messages_of(turn)],
         tools=[{"type": "function", "function": function_of(tool)} for tool in request["tools"]],
         **{"max_completion_tokens" if at_openai else "max_tokens": request["max_tokens"]},
-    ).to_dict()
-    choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("total_tokens") or 0
+    ).to_dict(exclude_none=True)
+    choice, tokens = reply["choices"][0], reply.get("usage", {}).get("total_tokens", 0)
     message = choice["message"]
-    calls = [tool_use(call["id"], call["function"]) for call in message.get("tool_calls") or ()]
-    turns.update({call["id"]: [message] for call in calls})
-    return [*blocks(message.get("content")), *calls], choice["finish_reason"] == "length", tokens
+    content, native = turn_of(message, message.pop("tool_calls", []))
+    stop = "refusal" if message.get("refusal") else STOPS.get(choice.get("finish_reason"), "end")
+    return Turn(content, stop, tokens, {"chat": native})
 
 
-def ask_responses(request: Any, turns: dict[str, Any]) -> tuple[list[Any], bool, int]:
+def ask_responses(request: Any) -> Turn:
     reply = sent(
         partial(openai_client().responses.create, store=False),
         request,
-        input=translated(
-            request,
-            turns,
-            lambda key, text: {"type": "function_call_output", "call_id": key, "output": text},
-        ),
+        instructions=request["system"],
+        input=[item for message in request["messages"] for item in items_of(message)],
         tools=[{"type": "function", "strict": False, **function_of(t)} for t in request["tools"]],
         include=["reasoning.encrypted_content"] if request["tools"] else None,
-        max_output_tokens=max(16, request["max_tokens"]),
-    )
-    items = reply.to_dict()["output"]
-    calls = [tool_use(item["call_id"], item) for item in items if item["type"] == "function_call"]
-    turns.update({call["id"]: items for call in calls})
-    tokens = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
-    return [*blocks(reply.output_text or None), *calls], reply.status == "incomplete", tokens
+        max_output_tokens=max(SHORTEST_REPLY, request["max_tokens"]),
+    ).to_dict()
+    items, usage = reply["output"], reply.get("usage") or {}
+    tokens = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+    return Turn(content_of(items), stop_of(reply, items), tokens, {"responses": items})

@@ -2,21 +2,23 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Callable
+from contextlib import closing
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import duckdb
 import psycopg
 
-from tthe.domains.sql.guest import COUNTED_ROWS, displayed
-from tthe.domains.sql.schema import Relation, schema_text
+from tthe.domains.sql.databases import Fetch
+from tthe.domains.sql.domain import MOST_ROWS
+from tthe.domains.sql.guest import summary
+from tthe.domains.sql.schema import Relation, named_tables, schema_text
 from tthe.domains.text.search import Documents
+from tthe.errors import Outage
 from tthe.serving.standalone.context import HERE, settings
-
-MOST_ROWS = 10_000
+from tthe.util.values import head_and_tail
 
 
 @cache
@@ -24,73 +26,68 @@ def documents() -> Documents:
     return Documents(settings()["documents"])
 
 
-def text_tools(task: Any) -> dict[str, Any]:
-    tools: dict[str, Any] = {"spec": lambda: settings()["spec"]}
-    if settings()["documents"] is not None:
-        tools |= {"search": documents().search, "read": documents().read}
-    return tools
+def text_tools(task: Any) -> list[Any]:
+    def spec() -> Any:
+        return settings()["spec"]
+
+    has_documents = settings()["documents"] is not None
+    return [spec, documents().search, documents().read] if has_documents else [spec]
 
 
-@contextmanager
-def in_time(interrupt: Callable[[], object]) -> Iterator[None]:
-    timer = threading.Timer(settings()["query_seconds"], interrupt)
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
-def sqlite_tools(task: Any) -> dict[str, Any]:
+def sqlite_tools(task: Any) -> list[Any]:
     def run(place: str, query: str, max_rows: int) -> dict[str, Any]:
         uri = f"{(HERE / place).as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True)) as database, in_time(database.interrupt):
+        with closing(sqlite3.connect(uri, uri=True)) as database:
             database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
             database.text_factory = lambda raw: raw.decode(errors="replace")
-            return fetched(lambda: database.execute(query), max_rows, sqlite3.Error)
+            return fetched(database.cursor(), query, max_rows, database.interrupt)
 
     return sql_tools(task, run)
 
 
-def duckdb_tools(task: Any) -> dict[str, Any]:
+def duckdb_tools(task: Any) -> list[Any]:
     def run(place: str, query: str, max_rows: int) -> dict[str, Any]:
         config: Any = {"enable_external_access": False, "lock_configuration": True}
         config["allowed_configs"] = ["TimeZone"]
-        database = duckdb.connect(HERE / place, read_only=True, config=config)
-        with database, in_time(database.interrupt):
+        with duckdb.connect(HERE / place, read_only=True, config=config) as database:
             database.execute("SET TimeZone = 'UTC'")
-            return fetched(lambda: database.execute(query), max_rows, duckdb.Error)
+            return fetched(database, query, max_rows, database.interrupt)
 
     return sql_tools(task, run)
 
 
-def postgres_tools(task: Any) -> dict[str, Any]:
-    def run(place: str, query: Any, max_rows: int) -> dict[str, Any]:
-        with closing(psycopg.connect(place)) as database, in_time(database.cancel_safe):
+def postgres_tools(task: Any) -> list[Any]:
+    def run(place: str, query: str, max_rows: int) -> dict[str, Any]:
+        with closing(psycopg.connect(place)) as database:
             database.read_only = True
             # A named cursor takes one query alone, so none can end the read-only transaction.
             with database.cursor("harness") as cursor:
-                return fetched(lambda: cursor.execute(query), max_rows, psycopg.Error)
+                return fetched(cursor, query, max_rows, database.cancel_safe)
 
     return sql_tools(task, run)
 
 
-def fetched(execute: Callable[[], Any], max_rows: int, errors: type[Exception]) -> dict[str, Any]:
+def fetched(cursor: Any, query: str, max_rows: int, interrupt: Callable[[], Any]) -> dict[str, Any]:
+    seconds, began = settings()["query_seconds"], time.monotonic()
+    timer = threading.Timer(seconds, interrupt)
+    timer.start()
     try:
-        cursor = execute()
+        cursor.execute(query)
         columns = [column[0] for column in cursor.description or ()]
-        every = (row for part in iter(lambda: cursor.fetchmany(1000), []) for row in part)
-        first = islice(every, max(0, min(max_rows, MOST_ROWS)))
-        rows = [list(map(displayed, row)) for row in first]
-        count = len(rows) + sum(1 for _ in islice(every, COUNTED_ROWS + 1 - len(rows)))
+        rows = (row for part in iter(lambda: cursor.fetchmany(256), []) for row in part)
+        found = summary(columns, rows, vars(Fetch(min(max_rows, MOST_ROWS))))
         error = None if columns else "this is not a query"
-    except errors as problem:
-        columns, rows, count, error = [], [], 0, str(problem)
-    counts = {"row_count": None if count > COUNTED_ROWS else count, "truncated": count > len(rows)}
-    return {"columns": columns, "rows": rows, **counts, "error": error}
+    except Exception as problem:
+        found = {"columns": [], "rows": [], "row_count": 0}
+        is_late = time.monotonic() - began >= seconds
+        error = f"the query ran for more than {seconds:g} s" if is_late else str(problem)
+    finally:
+        timer.cancel()
+    truncated = len(found["rows"]) != found["row_count"]
+    return {**found, "truncated": truncated, "error": error and head_and_tail(error, 1000)}
 
 
-def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> dict[str, Any]:
+def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> list[Any]:
     databases, name = settings()["databases"], task.fields.get("db_id")
     if name not in databases and len(databases) > 1:
         raise ValueError(f"Give `db_id`, one of: {', '.join(databases)}.")
@@ -98,19 +95,14 @@ def sql_tools(task: Any, run: Callable[[str, str, int], Any]) -> dict[str, Any]:
 
     def schema(tables: list[str] | None = None) -> str:
         known = [Relation(**table) for table in database["tables"]]
-        chosen = [table for wanted in tables or () for table in named(known, wanted)]
+        chosen = [table for wanted in tables or () for table in named_tables(known, wanted)]
         limit = settings()["schema_characters"]
         return schema_text(chosen or known, settings()["dialect"], task.prompt, limit)
 
     def sql(query: str, max_rows: int = 200) -> Any:
-        return run(database["place"], query, max_rows)
+        try:
+            return run(database["place"], query, max_rows)
+        except Exception as error:
+            raise Outage(f"The database cannot be opened: {error}") from error
 
-    return {"schema": schema, "sql": sql}
-
-
-def named(tables: list[Relation], name: str) -> list[Relation]:
-    wanted = name.replace('"', "").casefold()
-    spelled = ((t, {t.name.casefold(), t.reference.replace('"', "").casefold()}) for t in tables)
-    if found := [table for table, spellings in spelled if wanted in spellings]:
-        return found
-    raise ValueError(f"schema: there is no table `{name}`")
+    return [schema, sql]
