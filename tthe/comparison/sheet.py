@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from string import ascii_uppercase
 from tthe.comparison.pairs import Pair
 from tthe.comparison.ticks import Better, Tick, blinded
 from tthe.errors import BadInput
+from tthe.runs.registration import row_task
 from tthe.tasks.formats import file_rows
 from tthe.tasks.spreadsheets import folded
 from tthe.util.values import as_text, head_and_tail
@@ -35,9 +35,10 @@ FORMULA = re.compile(r"\s*[=+\-@]")
 
 def sheet_row(pair: Pair) -> dict[str, str]:
     """It names no harness, and holds nothing of the judge's."""
-    task, (first, second) = pair.task, blinded(pair)
-    fields = [f"{name}: {as_text(value)}" for name, value in json.loads(task.fields).items()]
-    cells = [task.task_id, "\n".join([task.prompt, *fields])]
+    task, (first, second) = row_task(pair.task), blinded(pair)
+    told = {"messages"} if task.text != task.prompt else set()
+    fields = [f"{name}: {as_text(it)}" for name, it in task.fields.items() if name not in told]
+    cells = [task.id, "\n".join([task.text, *fields])]
     cells += [first.answer, first.shown, second.answer, second.shown, "", pair.key]
     texts = (NOT_IN_XML.sub("", head_and_tail(cell, CELL_CHARACTERS)) for cell in cells)
     return dict(zip(WIDTHS, texts, strict=True))

@@ -8,9 +8,19 @@ const scoreTag = (score) => score != null && tag(scoreWords(score), scoreTone(sc
 const findTask = (batch, id) => batch.tasks.find((task) => task.task_id === id);
 const answerBlock = (answer) => (answer ? block(answer) : h("p", { class: "muted" }, "No answer."));
 const statusTag = ({ status }) => status !== "ok" && tag(status, "bad");
-const fieldsView = (task) => task.fields !== "{}" && folded("Fields", () => block(JSON.stringify(JSON.parse(task.fields), null, 1)));
 const traceLink = (text, batch, task, of, attributes) => viewLink(text, { view: "trace", in: batch, task, of }, attributes);
 const recordLink = (texts, key, text) => viewLink(text, { view: "record", texts, key });
+
+function fieldsView(task) {
+  const fields = JSON.parse(task.fields), { messages } = fields;
+  const isChat = Array.isArray(messages) && messages.every((turn) => turn?.role && typeof turn.content === "string");
+  const turns = isChat ? messages.slice(0, -1).map((turn) => `[${turn.role}] ${turn.content}`) : [];
+  if (turns.length) delete fields.messages;
+  return [
+    turns.length > 0 && folded("Earlier turns", () => block(turns.join("\n"))),
+    Object.keys(fields).length > 0 && folded("Fields", () => block(JSON.stringify(fields, null, 1))),
+  ];
+}
 
 async function traceView(run, place, { title }) {
   put(title, "Task ", h("bdi", {}, place.task), `, batch ${place.in}`);
