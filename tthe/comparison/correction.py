@@ -18,10 +18,10 @@ from tthe.comparison.estimate import (
     bounded,
     judged_gain,
     lean_of,
-    quantile,
     task_reach,
 )
 from tthe.comparison.pairs import Pair
+from tthe.util.intervals import quantile
 from tthe.util.values import sha256
 
 UNSURE = 0.2

@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
 from tthe.comparison.pairs import Pair
 from tthe.store.tables import Row
+from tthe.util.intervals import ALPHA, quantile
 
-ALPHA = 0.05
-"""On each side."""
 LEAN = 0.2
 """How far the judge may overrate one side on a changed answer, on average: as if, beyond its
 chance errors, it wrongly gave one changed answer in ten to the same harness."""
@@ -62,7 +60,3 @@ def task_reach(pairs: Sequence[Pair], leads: Sequence[float]) -> float:
     # A few equal leads have no spread, yet this share of all groups could go the other way unseen.
     unseen = (1 - ALPHA ** (1 / groups)) * (1 + abs(np.mean(leads)))
     return float(max(quantile(groups) * error, unseen))
-
-
-def quantile(observations: int) -> float:
-    return float(stdtrit(observations - 1, 1 - ALPHA))

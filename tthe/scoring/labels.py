@@ -20,7 +20,8 @@ from tthe.runs.folders import has_task_rows
 from tthe.runs.session import Session
 from tthe.scoring.grader import Grader, Marks
 from tthe.scoring.late_labels import late_labels
-from tthe.scoring.tables import GOLD_AREA, Label
+from tthe.scoring.tables import Label
+from tthe.store.store import GOLD_AREA
 from tthe.tasks.types import Record, Task
 from tthe.util.concurrency import Once, gather
 from tthe.util.values import Json, digest, sha256

@@ -10,8 +10,8 @@ from tthe.runs.session import Session
 from tthe.runs.tables import COMMITS
 from tthe.scoring.answers import recorded_answers
 from tthe.scoring.labels import GRADING_WIDTH, Marker, grader_of, labels_for
-from tthe.scoring.tables import GOLD_AREA, GOLD_CHECKS, LABELS, SCORES, GoldCheck, Part, Score
-from tthe.store.store import Partition
+from tthe.scoring.tables import GOLD_CHECKS, LABELS, SCORES, GoldCheck, Part, Score
+from tthe.store.store import GOLD_AREA, Partition
 from tthe.store.tables import Row, Table
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather

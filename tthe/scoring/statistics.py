@@ -5,17 +5,13 @@ Nor are runs: they repeat the same tasks. An interval allows for both.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from tthe.store.tables import Row
-
-ALPHA = 0.05
-"""On each side, so an interval holds 90%, and leaves out 0 just where a one-sided test rejects."""
+from tthe.util.intervals import ALPHA, quantile
 
 Conclusion = Literal["better", "worse", "cannot tell yet"]
 Scores = Mapping[str, float]
@@ -72,16 +68,11 @@ def _reach(values: Floats, group_of: NDArray[np.intp]) -> float:
     runs, groups = len(values), int(group_of.max()) + 1
     if groups == 1:
         return np.inf
-    by_task = _quantile(groups) * np.sqrt(_task_variance(values, group_of))
-    by_run = _quantile(runs) * np.sqrt(values.mean(axis=1).var(ddof=1) / runs) if runs > 1 else 0
+    by_task = quantile(groups) * np.sqrt(_task_variance(values, group_of))
+    by_run = quantile(runs) * np.sqrt(values.mean(axis=1).var(ddof=1) / runs) if runs > 1 else 0
     # A few equal values have no spread, yet this share of all groups could differ unseen.
     unseen = 1 - ALPHA ** (1 / groups)
     return float(max(np.hypot(by_task, by_run), unseen))
-
-
-@cache
-def _quantile(observations: int) -> float:
-    return float(stdtrit(observations - 1, 1 - ALPHA))
 
 
 def _task_variance(values: Floats, group_of: NDArray[np.intp]) -> float:

@@ -3,9 +3,8 @@
 from typing import Literal
 
 from tthe.domains.evidence import Signal
+from tthe.store.store import GOLD_AREA
 from tthe.store.tables import Row, Table
-
-GOLD_AREA = "gold"
 
 Kind = Literal["seed", "prequential", "transductive", "adjudicated", "candidate"]
 HEADLINE: tuple[Kind, ...] = ("seed", "prequential", "transductive", "adjudicated")
