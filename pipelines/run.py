@@ -3,15 +3,12 @@
 from collections.abc import Callable
 
 from tthe.domains.loading import describe_columns, load_tasks
-from tthe.errors import BadInput
-from tthe.evolution.observe import run_harness
 from tthe.expectations.engine import ENGINE
 from tthe.experiment import Experiment
 from tthe.home import Home
 from tthe.pipelines.pending import check_set_up, enter, pending, warm
 from tthe.runs.arrivals import read_arrivals
 from tthe.runs.folders import has_task_rows
-from tthe.runs.history import due_harness
 from tthe.runs.registration import stream_of
 from tthe.runs.session import Notify, Session, exclusive, open_session, silent
 from tthe.runs.stops import noting_stop
@@ -66,21 +63,8 @@ def run_pending(
             if before_spending:
                 before_spending(session, [task for batch in evolving for task in stream[batch]])
             check_set_up(session)
-            if session.experiment.agent and evolving[0] == 0:
-                _refuse_unusable_agent(session, stream[0])
             warm(session, evolving[0])
         # Imported late, while the first replies are awaited.
         from tthe.pipelines.materialize import materialize
 
         return materialize(session, to_do, report)
-
-
-def _refuse_unusable_agent(session: Session, tasks: list[Task]) -> None:
-    """Or the teacher would be paid to review blank answers. The batch reuses these solves."""
-    if not (harness := due_harness(session.store, session.experiment.name, 0)):
-        return
-    for task in tasks:
-        solve = run_harness(session, harness, task)
-        if solve.status not in ("load_failed", "bad_contract"):
-            return
-    raise BadInput(f"The agent cannot be run ({solve.status}):\n{solve.detail}")

@@ -8,7 +8,7 @@ from tthe.evolution.candidates import Candidate, assemble, by_task
 from tthe.evolution.casebook import Casebook, by_id, carried_over, earlier_cases
 from tthe.evolution.judge.recheck import judge_branches
 from tthe.evolution.judge.verdict import judge_by_cases
-from tthe.evolution.observe import gather_evidence, observe_harness, run_harness
+from tthe.evolution.observe import Attempt, gather_evidence, observe_harness, run_harness
 from tthe.evolution.propose.branches import search_branches
 from tthe.evolution.propose.search import search_cases
 from tthe.evolution.review.batch import review_batch, review_late_feedback
@@ -42,6 +42,7 @@ def observe(session: Session, batch: int) -> None:
     partition = session.partition(batch)
     harness, tasks = partition.one(tables.INCOMING).harness, _prepared_tasks(session, batch)
     attempts = observe_harness(session, harness, tasks, round_trips=_reads_round_trips(session))
+    _require_runnable(session, batch, attempts)
     partition.write(tables.TRACES, [attempt.solve for attempt in attempts])
 
 
@@ -130,6 +131,7 @@ def warm(session: Session, batch: int, harness: str) -> None:
     prepare_stream(session)
     tasks = stream_of(session)[batch]
     attempts = observe_harness(session, harness, tasks, round_trips=_reads_round_trips(session))
+    _require_runnable(session, batch, attempts)
     review_batch(session, batch, tasks, Candidate(INCUMBENT, harness, by_task(attempts)))
 
 
@@ -171,6 +173,13 @@ def _incumbent(partition: Partition) -> Candidate:
         raise _outdated(partition)
     row = CandidateRow(name=INCUMBENT, harness=harness, state="incumbent")
     return assemble([row], partition.read(tables.TRACES), evidence)[INCUMBENT]
+
+
+def _require_runnable(session: Session, batch: int, attempts: list[Attempt]) -> None:
+    """Or the teacher would be paid to review blank answers."""
+    statuses, last = {attempt.solve.status for attempt in attempts}, attempts[-1].solve
+    if session.experiment.agent and batch == 0 and statuses <= {"load_failed", "bad_contract"}:
+        raise BadInput(f"The agent cannot be run ({last.status}):\n{last.detail}")
 
 
 def _require_working(session: Session, batch: int, role: str, endings: list[str]) -> None:
