@@ -51,10 +51,10 @@ def test_only_the_agent_enters_the_harness(tmp_path):
         folder, {"exclude": ["tests/", "!kept.log", "!.env"]}, tasks=tasks
     )
     assert set(read_agent(experiment).files) == set(own)
-    assert data_files(experiment) == ["orders.db"]
+    assert list(data_files(experiment)) == ["orders.db"]
     on_fresh_tasks = with_tasks(experiment, tmp_path / "fresh.csv")
     assert set(read_agent(on_fresh_tasks).files) == set(own)
-    assert data_files(on_fresh_tasks) == ["orders.db"]
+    assert list(data_files(on_fresh_tasks)) == ["orders.db"]
 
 
 @pytest.mark.parametrize("prompt", ["Где мой заказ номер {}?", "请问我的第{}号订单现在到哪里了"])
@@ -78,7 +78,7 @@ def test_labels_are_left_out_of_workbooks_and_packed_files_too(tmp_path):
     (folder / "downloaded.csv").write_text("key,better\nk1,A\n")
     experiment = agent_experiment(folder)
     assert set(read_agent(experiment).files) == set(BARE)
-    assert data_files(experiment) == ["damaged.xlsx", "own.csv.gz", "own.parquet", "own.xlsx"]
+    assert list(data_files(experiment)) == ["damaged.xlsx", "own.csv.gz", "own.parquet", "own.xlsx"]
 
 
 @pytest.mark.parametrize(

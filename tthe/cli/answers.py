@@ -30,11 +30,14 @@ AnswersFile = Annotated[
 
 
 @contextmanager
-def _opened(path: Path, overrides: Overrides) -> Iterator[tuple["Session", list["Task"]]]:
+def _opened(
+    path: Path, overrides: Overrides, harness: Path | None = None
+) -> Iterator[tuple["Session", list["Task"]]]:
     from tthe.domains.loading import describe_columns, load_tasks
     from tthe.runs.session import open_session
 
-    with open_session(experiment_from(path, overrides), notify=progress) as session:
+    experiment = experiment_from(path, overrides)
+    with open_session(experiment, notify=progress, data_from=harness) as session:
         tasks = load_tasks(session.domain)
         progress(f"{len(tasks)} tasks. {describe_columns(session.domain)}")
         yield session, tasks
@@ -88,7 +91,7 @@ def solve(
     from tthe.scoring.labels import mean
     from tthe.serving.exported import read_harness
 
-    with _opened(experiment, overrides) as (session, tasks):
+    with _opened(experiment, overrides, harness) as (session, tasks):
         store = session.store
         chosen = read_harness(session.experiment, harness) if harness else session.seed
         graded, marker = solved(session, chosen, tasks)

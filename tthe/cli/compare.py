@@ -131,7 +131,7 @@ def _harness(subject: "Subject", wanted: str) -> str:
     from tthe.harness.stored import put_harness
     from tthe.report.lineage import find_harness
     from tthe.runs.history import history, links
-    from tthe.serving.exported import read_harness
+    from tthe.serving.exported import read_harness, refuse_other_data
 
     store, name = subject.store, subject.name
     try:
@@ -139,7 +139,9 @@ def _harness(subject: "Subject", wanted: str) -> str:
     except BadInput:
         if not (wanted and Path(wanted).exists()):
             raise
-    return put_harness(store, read_harness(subject.experiment, Path(wanted)))
+    harness = read_harness(subject.experiment, Path(wanted))
+    refuse_other_data(subject.experiment, Path(wanted))
+    return put_harness(store, harness)
 
 
 def _named(before: str, after: str) -> list[str]:

@@ -80,7 +80,7 @@ def _of_harness(experiment: "Experiment", harness: Path) -> list["Solve"]:
     from tthe.serving.exported import read_harness
     from tthe.util.concurrency import gather
 
-    with open_session(experiment, notify=progress) as session:
+    with open_session(experiment, notify=progress, data_from=harness) as session:
         key = put_harness(session.store, read_harness(experiment, harness))
         tasks = load_tasks(session.domain)
         session.prepare(tasks)

@@ -116,10 +116,13 @@ def commit(
 ) -> None:
     """Commit a harness that you edited. It serves, and the next batch starts from it."""
     from tthe.serving.decisions import commit_edit
+    from tthe.serving.exported import refuse_other_data
     from tthe.serving.sources import runnable_harness
 
     settings, home = stored_experiment(experiment, overrides)
-    _announce(commit_edit(home, settings.name, runnable_harness(settings, harness), note), as_json)
+    edited = runnable_harness(settings, harness)
+    refuse_other_data(settings, harness)
+    _announce(commit_edit(home, settings.name, edited, note), as_json)
 
 
 def _announce(made: "Decision", as_json: bool) -> None:

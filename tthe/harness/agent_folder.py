@@ -44,10 +44,10 @@ def read_agent(experiment: Experiment, folder: Path | None = None) -> Harness:
     return Harness(texts, "\n".join(requirements))
 
 
-def data_files(experiment: Experiment) -> list[str]:
+def data_files(experiment: Experiment, folder: Path | None = None) -> dict[str, Path]:
     """Binary and large files. The agent gets copies of them, and a `Harness` does not hold them."""
-    contents = _contents(experiment, settings_of(experiment).path)
-    return [name for name, text in contents if text is None]
+    folder = folder.resolve() if folder else settings_of(experiment).path
+    return {name: folder / name for name, text in _contents(experiment, folder) if text is None}
 
 
 def may_edit(experiment: Experiment, name: str) -> bool:

@@ -38,8 +38,9 @@ NO_TELEMETRY = {
 
 
 class AgentRunner:
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, data_from: Path | None = None) -> None:
         self._experiment, self._agent = experiment, settings_of(experiment)
+        self._data_from = data_from
 
     @cached_property
     def seed(self) -> Harness:
@@ -47,7 +48,7 @@ class AgentRunner:
 
     @cached_property
     def data(self) -> dict[str, Path]:
-        return {name: self._agent.path / name for name in data_files(self._experiment)}
+        return data_files(self._experiment, self._data_from)
 
     @cached_property
     def disk_mb(self) -> int:

@@ -31,11 +31,16 @@ _agents_in_containers = threading.Semaphore(16)
 
 
 class Host:
-    """With the store's `files`, a task's date, random ids and read-only tool results repeat."""
+    """With the store's `files`, a task's date, random ids and read-only tool results repeat.
 
-    def __init__(self, experiment: Experiment, files: Files | None = None) -> None:
+    An agent gets the data files of `data_from`, if it is not run from `[agent] path`.
+    """
+
+    def __init__(
+        self, experiment: Experiment, files: Files | None = None, data_from: Path | None = None
+    ) -> None:
         self._experiment, self._files = experiment, files
-        self._agent = AgentRunner(experiment) if experiment.agent else None
+        self._agent = AgentRunner(experiment, data_from) if experiment.agent else None
         self.servers = Servers(experiment, self._agent, files)
 
     def __enter__(self) -> Self:

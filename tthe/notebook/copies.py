@@ -19,8 +19,8 @@ def without_copies(table: TomlTable, tasks: pd.DataFrame) -> TomlTable:
     marks = {_longest(row) for row in tasks.itertuples(index=False)}
     copies = [
         f"/{GitWildMatchPattern.escape(name)}"
-        for name in data_files(experiment)
-        if 2 * len(marks & _cells(experiment.agent.path / name)) > len(marks)
+        for name, file in data_files(experiment).items()
+        if 2 * len(marks & _cells(file)) > len(marks)
     ]
     return overridden(table, {"agent.exclude": experiment.agent.exclude + copies})
 

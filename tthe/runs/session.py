@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from tthe.domains import Domain, domain_class
 from tthe.experiment import Experiment
@@ -105,6 +106,7 @@ def open_session(
     home: Home | None = None,
     notify: Notify = silent,
     registered: Experiment | None = None,
+    data_from: Path | None = None,
 ) -> Iterator[Session]:
     home = home or Home.of(experiment)
     store = Store(home.store)
@@ -116,5 +118,5 @@ def open_session(
         domain = kind(with_settled_options(store, experiment), sandbox)
         closing.callback(domain.close)
         model = closing.enter_context(open_model(experiment, home, store.files, notify=notify))
-        host = closing.enter_context(Host(experiment, store.files))
+        host = closing.enter_context(Host(experiment, store.files, data_from))
         yield Session(experiment, home, store, domain, model, host, notify, closing, registered)

@@ -60,7 +60,13 @@ class Answer:
 class Agent:
     """Safe to share between threads. It keeps no reply, tool result or trace."""
 
-    def __init__(self, experiment: Experiment, source: Source, budget: int | None = None) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        source: Source,
+        budget: int | None = None,
+        data_from: Path | None = None,
+    ) -> None:
         self.experiment, self._source = experiment, source
         self._budget = sys.maxsize if budget is None else budget
         self._idle = threading.Condition()
@@ -70,7 +76,7 @@ class Agent:
             parts.callback(sandbox.close)
             self._domain = domain_class(experiment.domain, experiment.folder)(experiment, sandbox)
             parts.callback(self._domain.close)
-            self._host = parts.enter_context(Host(experiment))
+            self._host = parts.enter_context(Host(experiment, data_from=data_from))
             scratch = parts.enter_context(tempfile.TemporaryDirectory(prefix="tthe-agent-"))
             self._model = open_unrecorded_model(experiment, Path(scratch), self._budget)
             parts.callback(self._model.close, wait=False)
@@ -188,6 +194,6 @@ def load(
     loaded = load_experiment(experiment, settings or {})
     if harness is not None:
         fixed = runnable_harness(loaded, Path(harness))
-        return Agent(loaded, lambda: fixed, budget)
+        return Agent(loaded, lambda: fixed, budget, Path(harness))
     where = Home(Path(home).expanduser().resolve()) if home else None
     return Agent(loaded, in_service(loaded, where), budget)

@@ -3,6 +3,7 @@
 The provenance holds nothing derived from gold, since an export may seed another experiment.
 """
 
+import filecmp
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,8 +45,8 @@ def as_one_file(harness: Harness, comments: str) -> str:
 
 def as_folder(experiment: Experiment, harness: Harness, comments: str) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {**harness.files, PROVENANCE: comments}
-    if agent := experiment.agent:
-        files |= {name: (agent.path / name).read_bytes() for name in data_files(experiment)}
+    if experiment.agent:
+        files |= {name: file.read_bytes() for name, file in data_files(experiment).items()}
     return files
 
 
@@ -67,6 +68,19 @@ def read_harness(experiment: Experiment, path: Path) -> Harness:
         return read_agent(experiment, path)
     harness = read_own(experiment, path)
     return harness.edited({MAIN: _without_provenance(harness.files[MAIN])})
+
+
+def refuse_other_data(experiment: Experiment, path: Path) -> None:
+    """A stored harness holds no data files, and so is run with those of `[agent] path`."""
+    if not experiment.agent:
+        return
+    ours, theirs = data_files(experiment), data_files(experiment, path)
+    for name in sorted(ours | theirs):
+        if not (name in ours and name in theirs and filecmp.cmp(ours[name], theirs[name], False)):
+            raise BadInput(
+                f"{path} and `agent.path` differ in the data file {name}, and all harnesses of an "
+                "experiment share their data. Make them equal, or use `tthe solve --harness`."
+            )
 
 
 def is_unedited_export(data: bytes) -> bool:
