@@ -26,11 +26,9 @@ from tests.support.scripted.dialects import Dialect, OpenAIReasoning
 from tests.support.scripted.server import Status, text_of, tool_call
 from tthe.errors import BadInput
 from tthe.experiment_file import load_experiment
-from tthe.harness.agent_folder import read_agent
 from tthe.harness.files import Harness
 from tthe.runs.registration import register
 from tthe.runs.session import open_session
-from tthe.serving.exported import import_advice
 from tthe.serving.patches import patch
 from tthe.util.attachments import MARK, attached, detached
 
@@ -273,8 +271,8 @@ def test_a_standalone_text_harness_needs_only_its_requirements(server, tmp_path)
     )
 
 
-def test_an_exported_agent_keeps_its_modes_and_says_what_must_be_on_the_path(tmp_path):
-    files = {"src/bot.py": "import nearest", "nearest.py": "", "requirements.txt": "", "go.sh": ""}
+def test_an_exported_agent_keeps_its_modes(tmp_path):
+    files = {"src/bot.py": "", "requirements.txt": "", "go.sh": ""}
     (write_files(tmp_path / "bot", files) / "go.sh").chmod(0o755)
     (tmp_path / "tasks.csv").write_text("prompt\nWho?")
     agent = ["--agent", tmp_path / "bot", "--entry", "bot:answer"]
@@ -285,9 +283,6 @@ def test_an_exported_agent_keeps_its_modes_and_says_what_must_be_on_the_path(tmp
     tthe("export", path, "--out", tmp_path / "out")
 
     assert os.access(tmp_path / "out" / "go.sh", os.X_OK)
-    experiment = load_experiment(path)
-    assert "nearest.py from outside src/" in import_advice(experiment, read_agent(experiment))[0]
-    assert not import_advice(experiment, Harness({"bot.py": "import nearest", "nearest.py": ""}))
 
 
 def test_standalone_names_what_it_cannot_do(shop, tmp_path):

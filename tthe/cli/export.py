@@ -91,7 +91,6 @@ def export(
         document["path"] = str(out)
         lines.append(f"Wrote harness {chosen.harness[:12]} to {out}.")
         lines += ["It is the seed, so the patch is empty."] * (form == "patch" and not source)
-        lines += exported.import_advice(settings, harness)
     if sheet:
         sheet.write("".join(rows))
         document |= {"answers_path": str(answers), "answers": len(rows)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tthe.harness import nearest
+from tthe.harness.agent_folder import examples_place, nearest_module
 from tthe.harness.files import EXAMPLES, NEAREST, Harness
 from tthe.runs import tables
 from tthe.runs.registration import row_task
@@ -24,7 +25,6 @@ CONFIDENT = 0.75
 EXAMPLE_CHARACTERS = 8000
 
 CALLS_CTX = re.compile(r"\.examples\(")
-IMPORTS_NEAREST = re.compile(r"^\s*(import|from) nearest\b", re.MULTILINE)
 
 
 def _before(session: Session, batch: int) -> Partition | None:
@@ -67,19 +67,23 @@ def carried_over(book: Casebook) -> list[Case]:
 
 
 def uses_examples(session: Session, harness: Harness) -> bool:
-    pattern = IMPORTS_NEAREST if session.experiment.agent else CALLS_CTX
+    module = nearest_module(session.experiment)
+    spellings = re.escape(module) + r"|\.+nearest" * ("." in module)
+    imports = re.compile(rf"^\s*(import|from) ({spellings})\b", re.MULTILINE)
+    pattern = imports if session.experiment.agent else CALLS_CTX
     return any(pattern.search(text) for name, text in harness.code.items() if name.endswith(".py"))
 
 
 def with_examples(session: Session, harness: Harness, cases: Sequence[Case]) -> Harness:
     """Only code that reads examples carries them, so that other harnesses keep their hash."""
-    seed = session.seed.files
+    seed, place = session.seed.files, examples_place(session.experiment)
+    examples, finder = place + EXAMPLES, place + NEAREST
     if not uses_examples(session, harness):
-        return harness.edited({name: seed.get(name) for name in (EXAMPLES, NEAREST)})
-    lines = dict.fromkeys([*seed.get(EXAMPLES, "").split("\n"), *map(example_line, cases)])
-    files = {EXAMPLES: "".join(f"{line}\n" for line in lines if line)}
+        return harness.edited({name: seed.get(name) for name in (examples, finder)})
+    lines = dict.fromkeys([*seed.get(examples, "").split("\n"), *map(example_line, cases)])
+    files = {examples: "".join(f"{line}\n" for line in lines if line)}
     if session.experiment.agent:
-        files[NEAREST] = seed.get(NEAREST) or Path(nearest.__file__).read_text(encoding="utf-8")
+        files[finder] = seed.get(finder) or Path(nearest.__file__).read_text(encoding="utf-8")
     return harness.edited(files)
 
 

@@ -15,10 +15,14 @@ _VARIABLE = re.compile(r"""(?:environ(?:\[|\.get\()|getenv\()\s*["'](\w+)["']\s*
 """One that is read with no default."""
 
 
-def module_file(module: str, files: Container[str]) -> str | None:
+def module_files(module: str) -> list[str]:
+    """Where it may lie, in the order of the agent's import path."""
     stem = module.replace(".", "/")
-    names = (f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py"))
-    return next((name for name in names if name in files), None)
+    return [f"{root}{stem}{end}" for root in ("", "src/") for end in (".py", "/__init__.py")]
+
+
+def module_file(module: str, files: Container[str]) -> str | None:
+    return next((name for name in module_files(module) if name in files), None)
 
 
 def secret_variables(files: Mapping[str, str]) -> set[str]:

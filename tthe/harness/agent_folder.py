@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
 from tthe.experiment.harness import AgentSettings
-from tthe.harness.agent_code import module_file
+from tthe.harness.agent_code import module_file, module_files
 from tthe.harness.files import EXAMPLES, NEAREST, PROVENANCE, Harness
 from tthe.harness.private import NEVER, Private, refuse_keys
 from tthe.harness.requirements import read_requirements
@@ -56,10 +56,31 @@ def may_edit(experiment: Experiment, name: str) -> bool:
     is_plain = str(path) == name and name.isprintable() and not path.is_absolute()
     if not is_plain or "\\" in name or NEVER.match_file(name):
         return False
-    fixed = {EXAMPLES, NEAREST, agent.requirements, "setup.py", *host_files(experiment)}
-    if name in fixed or path.match("*requirements*.txt") or path.name == "pyproject.toml":
+    place = examples_place(experiment)
+    fixed = {EXAMPLES, NEAREST, place + EXAMPLES, place + NEAREST, *host_files(experiment)}
+    if name in (*fixed, agent.requirements, "setup.py"):
+        return False
+    if path.match("*requirements*.txt") or path.name == "pyproject.toml":
+        return False
+    # A new module outside `src` could be imported in a run, and not once the agent is installed.
+    is_outside = place and path.suffix == ".py" and path.parts[0] != "src"
+    if is_outside and not os.path.isfile(agent.path / name):  # noqa: PTH113
         return False
     return GitIgnoreSpec.from_lines(agent.editable).match_file(name)
+
+
+def examples_place(experiment: Experiment) -> str:
+    """The prefix of `nearest.py` and the examples: beside an entry under `src`, or else none."""
+    if not (agent := experiment.agent):
+        return ""
+    module = agent.entry.partition(":")[0]
+    file = next((name for name in module_files(module) if (agent.path / name).is_file()), "")
+    is_under_src = file.startswith(f"src/{module.replace('.', '/')}")
+    return f"{PurePosixPath(file).parent}/" if is_under_src else ""
+
+
+def nearest_module(experiment: Experiment) -> str:
+    return examples_place(experiment).removeprefix("src/").replace("/", ".") + "nearest"
 
 
 def host_files(experiment: Experiment) -> list[str]:
@@ -79,7 +100,10 @@ def host_files(experiment: Experiment) -> list[str]:
 def agent_guide(experiment: Experiment) -> str:
     """Tells proposers how the agent is run."""
     agent, fixed = settings_of(experiment), host_files(experiment)
-    return render("harness/agent_guide.md", agent=agent, fixed=fixed, limits=experiment.limits)
+    where = {"place": examples_place(experiment), "nearest": nearest_module(experiment)}
+    return render(
+        "harness/agent_guide.md", agent=agent, fixed=fixed, limits=experiment.limits, **where
+    )
 
 
 def settings_of(experiment: Experiment) -> AgentSettings:
@@ -92,7 +116,7 @@ def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str |
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a folder. Check `path` under [agent].")
     exclude = GitIgnoreSpec.from_lines(settings_of(experiment).exclude)
-    size = 0
+    size, examples = 0, examples_place(experiment) + EXAMPLES
     try:
         private = Private(experiment, folder)
         files = _walk(folder, [(folder, exclude), *_ignores_above(folder)], private)
@@ -104,7 +128,9 @@ def _contents(experiment: Experiment, folder: Path) -> Iterator[tuple[str, str |
                     f"{file}. Name what the agent does not need in `exclude` under [agent]."
                 )
             name, text = file.relative_to(folder).as_posix(), _text(file)
-            is_asked_for = exclude.check_file(name).include is False or _is_exported(name, text)
+            # Evolution's own examples hold the judge's answers, and each solve gets only others'.
+            is_exported = name == examples and '"task_id"' in (text or "")
+            is_asked_for = exclude.check_file(name).include is False or is_exported
             if is_asked_for or not private.may_hold_labels(text or _beginning(file)):
                 yield name, text
     except OSError as error:
@@ -141,11 +167,6 @@ def _is_ignored(path: Path, ignores: Ignores) -> bool:
         return True
     verdicts = (spec.check_file(f"{path.relative_to(top)}{slash}").include for top, spec in ignores)
     return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _is_exported(name: str, text: str | None) -> bool:
-    """Evolution's own examples hold the judge's answers, and each solve gets only others'."""
-    return name == EXAMPLES and '"task_id"' in (text or "")
 
 
 def _beginning(file: Path) -> str:

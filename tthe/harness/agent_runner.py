@@ -14,7 +14,7 @@ from tthe.harness.agent_code import (
     secret_variables,
     with_body_on_host,
 )
-from tthe.harness.agent_folder import data_files, read_agent, settings_of
+from tthe.harness.agent_folder import data_files, examples_place, read_agent, settings_of
 from tthe.harness.apis.bridge import APIS, Bridge
 from tthe.harness.examples import is_other
 from tthe.harness.files import EXAMPLES, Harness
@@ -99,9 +99,9 @@ class AgentRunner:
 
     def _files(self, harness: Harness, task: Task) -> dict[str, str]:
         files = dict(harness.files)
-        if EXAMPLES in files:
-            rows = _rows(files[EXAMPLES])
-            files[EXAMPLES] = "".join(line for line, row in rows if not row or is_other(task, row))
+        for name in files.keys() & {EXAMPLES, examples_place(self._experiment) + EXAMPLES}:
+            rows = _rows(files[name])
+            files[name] = "".join(line for line, row in rows if not row or is_other(task, row))
         for server, settings in self._experiment.tools.items():
             for module, _, name in (function.partition(":") for function in settings.functions):
                 if file := module_file(module, files):

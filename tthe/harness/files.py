@@ -68,7 +68,21 @@ class Harness:
     @property
     def code(self) -> dict[str, str]:
         """What people and proposers write: all but the examples, and our code that reads them."""
-        return {k: v for k, v in sorted(self.files.items()) if k not in (EXAMPLES, NEAREST)}
+        added = (self._examples_place + EXAMPLES, self._examples_place + NEAREST)
+        return {k: v for k, v in sorted(self.files.items()) if k not in added}
+
+    @property
+    def examples(self) -> str:
+        return self.files.get(self._examples_place + EXAMPLES, "")
+
+    @cached_property
+    def _examples_place(self) -> str:
+        """An agent under `src` has them beside its entry."""
+        ours = (
+            name for name in self.files if name.startswith("src/") and name.endswith(f"/{NEAREST}")
+        )
+        places = (name.removesuffix(NEAREST) for name in ours)
+        return next((place for place in places if place + EXAMPLES in self.files), "")
 
     @property
     def lines(self) -> int:

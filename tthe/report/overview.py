@@ -7,7 +7,7 @@ from typing import Any
 
 from tthe.errors import BadInput
 from tthe.experiment import Experiment
-from tthe.harness.files import EXAMPLES, NOTES, Harness
+from tthe.harness.files import NOTES, Harness
 from tthe.harness.stored import get_harness
 from tthe.models.roles import endpoint_of
 from tthe.report.cost import Cost, Paid, cost_of, paid_by
@@ -185,7 +185,7 @@ def _learned(seed: Harness, final: Harness) -> Learned:
         lines=final.lines,
         files=list(final.code),
         notes=final.files.get(NOTES, ""),
-        examples=final.files.get(EXAMPLES, "").count("\n"),
+        examples=final.examples.count("\n"),
     )
 
 

@@ -13,7 +13,6 @@ from tthe import __version__
 from tthe.errors import BadInput
 from tthe.evolution.propose.memory import lineage
 from tthe.experiment import Experiment
-from tthe.harness.agent_code import module_file, reached_files
 from tthe.harness.agent_folder import data_files, read_agent
 from tthe.harness.files import MAIN, PROVENANCE, Harness
 from tthe.harness.seed import read_own
@@ -48,16 +47,6 @@ def as_folder(experiment: Experiment, harness: Harness, comments: str) -> dict[s
     if experiment.agent:
         files |= {name: file.read_bytes() for name, file in data_files(experiment).items()}
     return files
-
-
-def import_advice(experiment: Experiment, harness: Harness) -> list[str]:
-    """In a run the folder's top is on the path. A package that is installed from `src` lacks it."""
-    module = experiment.agent.entry.partition(":")[0] if experiment.agent else ""
-    reached = reached_files(module, harness.files)
-    at_top = [name for name in reached if not name.startswith("src/")]
-    if not (at_top and (module_file(module, reached) or "").startswith("src/")):
-        return []
-    return [f"It imports {', '.join(at_top)} from outside src/: put the folder on PYTHONPATH."]
 
 
 def read_harness(experiment: Experiment, path: Path) -> Harness:
