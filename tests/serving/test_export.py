@@ -153,7 +153,7 @@ def test_a_standalone_harness_asks_what_it_asked_in_tthe(rich, server, tmp_path,
     asked = list(map(text_of, server.requests))
     assert asked[2:] == asked[:2]
     assert "'row_count': 4, 'truncated': True" in asked[-1]
-    assert len((tmp_path / "out" / "runtime.py").read_text().splitlines()) < 1100
+    assert len((tmp_path / "out" / "runtime.py").read_text().splitlines()) < 1200
     with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM orders").fetchone() == (4,)
 

@@ -8,6 +8,7 @@ import pytest
 
 import tthe as library
 from tests.support.running import tthe
+from tests.support.scripted.dialects import DeepSeek
 from tests.support.scripted.replies import raw_tool_call
 from tests.support.scripted.server import Ending, Status, text_of, tool_call
 from tthe.experiment_file import load_experiment
@@ -85,6 +86,14 @@ def test_tool_calls_as_models_really_write_them(both, server, model):
     asked = [(text_of(request), request["max_tokens"]) for request in server.requests]
     assert asked[2:] == asked[:2]
     assert "sql: query: Input should be a valid string" in asked[-1][0]
+
+
+def test_a_request_that_is_refused_for_its_form_is_changed(both, server):
+    server.dialect = DeepSeek()
+    call = tool_call("sql", query="SELECT 1")
+    server.respond = lambda request: [call] if request["tools"] else "Done."
+    hosted, standalone = both(TOOL_LOOP, model={"provider": "openai"})
+    assert hosted("Who?") == standalone("Who?") == repr([[call["input"]], "Done."])
 
 
 @pytest.mark.parametrize("model", MODELS)

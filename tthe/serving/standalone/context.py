@@ -23,6 +23,8 @@ from tthe.tasks.types import with_earlier_turns
 from tthe.util.tools import Tool, ToolError
 
 HERE = Path(__file__).resolve().parent
+REFUSALS = (400, 413, 422)
+"""The statuses that blame one request."""
 
 
 @cache
@@ -91,7 +93,7 @@ class Context:
                     self.answered = True
                     return turn
         except Exception as error:
-            if (status := getattr(error, "status_code", 0)) not in (400, 413, 422):
+            if (status := getattr(error, "status_code", 0)) not in REFUSALS:
                 raise
             self.refused = error
             if status == 413 or OVERFLOW.search(str(error)):

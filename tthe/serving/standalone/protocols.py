@@ -13,11 +13,11 @@ import openai
 from tthe.models.provider import blocks_of
 from tthe.models.providers.chat import STOPS, function_of, messages_of, turn_of
 from tthe.models.providers.clients import MANTLE_NAME
-from tthe.models.providers.concessions import MODEST_LENGTH, NEWER_LENGTH, REPLY_LENGTHS, TOO_LONG
+from tthe.models.providers.concessions import CONCESSIONS, MODEST_LENGTH, REPLY_LENGTHS, SHORTER
 from tthe.models.providers.messages import STOP_REASONS
 from tthe.models.providers.responses import SHORTEST_REPLY, content_of, items_of, stop_of
 from tthe.models.providers.tool_calls import tool_use
-from tthe.serving.standalone.context import Turn, settings
+from tthe.serving.standalone.context import REFUSALS, Turn, settings
 
 RETRIES = 6
 
@@ -60,26 +60,25 @@ def openai_client() -> Any:
 
 
 def sent(create: Callable[..., Any], request: Any, **body: Any) -> Any:
-    """As in tthe, a request that is refused for its temperature or its length is changed."""
+    """As in tthe, a request that is refused for its form or its length is changed."""
     model = settings()["model"]
     body = {"model": model["name"], **{key: value for key, value in body.items() if value}}
-    extra = dict(model["extra_body"])
     if request["temperature"] is not None:
-        extra["temperature"] = request["temperature"]
+        body["temperature"] = request["temperature"]
     while True:
+        named, extra = dict(body), dict(model["extra_body"])
+        if "temperature" in named:
+            extra["temperature"] = named.pop("temperature")
         try:
-            return create(**body, extra_body=extra)
+            return create(**named, extra_body=extra)
         except Exception as error:
-            said = str(error) if getattr(error, "status_code", 0) == 400 else ""
-            long = [name for name in REPLY_LENGTHS if body.get(name, 0) > MODEST_LENGTH]
-            if "temperature" in said and "temperature" in extra:
-                del extra["temperature"]
-            elif "max_tokens" in body and re.search(NEWER_LENGTH, said, re.IGNORECASE):
-                body["max_completion_tokens"] = body.pop("max_tokens")
-            elif long and re.search(TOO_LONG, said, re.IGNORECASE):
-                body[long[0]] = MODEST_LENGTH
-            else:
+            said = str(error) if getattr(error, "status_code", 0) in REFUSALS else ""
+            is_long = any(body.get(name, 0) > MODEST_LENGTH for name in REPLY_LENGTHS)
+            known = [*CONCESSIONS, *[SHORTER] * is_long]
+            changed = (it.change(body) for it in known if re.search(it.words, said, re.IGNORECASE))
+            if not (other := next((it for it in changed if it != body), None)):
                 raise
+            body = other
 
 
 def ask_messages(request: Any) -> Turn:
