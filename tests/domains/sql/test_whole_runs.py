@@ -4,11 +4,10 @@ import json
 
 import pytest
 
+from tests.support.homes import contents
 from tests.support.running import evolve, write_experiment
 from tests.support.scripted.server import ScriptedServer, text_of
 from tthe.domains.conformance import check
-from tthe.home import Home
-from tthe.store.locks import open_coordination
 
 NO_ENDPOINT = "http://127.0.0.1:1"
 OSLO = "SELECT name FROM customers WHERE city = 'Oslo'"
@@ -36,14 +35,12 @@ def test_the_domain_conforms(engine, request, tmp_path):
 
 
 def test_a_postgres_password_reaches_no_request_and_no_file(postgres_shop, tmp_path):
-    # The ledger's log is searched too, and vanishes once nothing holds the ledger.
-    _held = open_coordination(Home.from_environment())
     (tmp_path / "prying.py").write_text(PRYING)
     with ScriptedServer(lambda request: f"```sql\n{OSLO}\n```") as server:
         more = {"harness": "prying.py", "search": {"rounds": 0}}
         summary = evolve(experiment(tmp_path, postgres_shop, server.url, **more))
     assert summary.scores["seed"] == 1
     assert any("PostgreSQL database" in text_of(request) for request in server.requests)
-    stored = b"".join(file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+    stored = b"".join(contents(tmp_path).values())
     assert b"statement_timeout" in stored
     assert b"test-password" not in stored + json.dumps(server.requests).encode()
