@@ -13,7 +13,7 @@ def test_the_demo_replays_its_recorded_run_with_no_key(monkeypatch):
     assert Path(result["harness"]).exists()
     assert "model-written" in result["notes"][-1]
     ratio = tthe("run", DEMO, "--dry-run")["tokens"] / sum(result["tokens"].values())
-    assert 1 / 1.6 < ratio < 1.6
+    assert 1 / 1.5 < ratio < 1.5
     compared = tthe("compare", "demo")
     assert compared["advice"] == "ship"
     assert {change["preferred"] for change in compared["changed"]} <= {"after", "neither"}

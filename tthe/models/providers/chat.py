@@ -28,7 +28,7 @@ CONTINUED = ("text", "thinking", "reasoning.text", "reasoning.summary")
 def body(order: Order) -> dict[str, Json]:
     request = order.call.request
     messages = [{"role": "system", "content": request.system}] if request.system else []
-    messages += [part for message in order.conversation for part in _translated(message)]
+    messages += [part for message in order.conversation for part in chat_messages(message)]
     # OpenAI's reasoning models refuse the old name, and many other servers ignore the new one.
     at_openai = (urlsplit(order.endpoint.url).hostname or "").endswith(OPENAI_HOSTS)
     choice, schema = request.tool_choice, request.schema
@@ -63,7 +63,7 @@ def read(order: Order, events: Iterable[Json]) -> Reply | None:
         return None
     if reason in FAILED:
         raise InStream(f"the server gave up on the reply ({reason})")
-    content, turn = _turn(message, calls)
+    content, turn = chat_turn(message, calls)
     is_plain = turn.keys() == {"role", "content"} and isinstance(turn["content"], str)
     return Reply(
         content=content,
@@ -104,7 +104,7 @@ def usage_of(order: Order, model: str, usage: Json, prompt: str, output: str) ->
     )
 
 
-def _translated(message: Json) -> Iterator[Json]:
+def chat_messages(message: Json) -> Iterator[Json]:
     if turn := message.get("native", {}).get("chat"):
         yield turn
         return
@@ -188,7 +188,7 @@ def _kind(item: Json) -> Json:
     return (item["type"], item.get("index")) if is_continued else None
 
 
-def _turn(message: Json, calls: list[Json]) -> tuple[list[Json], Json]:
+def chat_turn(message: Json, calls: list[Json]) -> tuple[list[Json], Json]:
     """As our blocks, and as the message to send back."""
     parts = _as_list(message.get("content"))
     # The signature names the field that the reasoning came in, and so goes back in.

@@ -11,7 +11,7 @@ import anthropic
 import openai
 
 from tthe.models.provider import blocks_of
-from tthe.models.providers.chat import STOPS, _translated, _turn, function_of
+from tthe.models.providers.chat import STOPS, chat_messages, chat_turn, function_of
 from tthe.models.providers.clients import MANTLE_NAME
 from tthe.models.providers.concessions import CONCESSIONS, MODEST_LENGTH, REPLY_LENGTHS, SHORTER
 from tthe.models.providers.messages import STOP_REASONS
@@ -107,13 +107,13 @@ def ask_chat(request: Any) -> Turn:
     reply = sent(
         client.chat.completions.create,
         request,
-        messages=system + [part for turn in request["messages"] for part in _translated(turn)],
+        messages=system + [part for turn in request["messages"] for part in chat_messages(turn)],
         tools=[{"type": "function", "function": function_of(tool)} for tool in request["tools"]],
         **{"max_completion_tokens" if at_openai else "max_tokens": request["max_tokens"]},
     ).to_dict(exclude_none=True)
     choice, tokens = reply["choices"][0], reply.get("usage", {}).get("total_tokens", 0)
     message = choice["message"]
-    content, native = _turn(message, message.pop("tool_calls", []))
+    content, native = chat_turn(message, message.pop("tool_calls", []))
     stop = "refusal" if message.get("refusal") else STOPS.get(choice.get("finish_reason"), "end")
     return Turn(content, stop, tokens, {"chat": native})
 
