@@ -1,288 +1,209 @@
-"""Read each field off the words that state it. The solver invents fields, so it is only asked
-for the name, when no name can be found, and its reply must be a span of the text."""
+"""Fill a field only on evidence in the text. The solver invents values, so it is only asked for a missing name."""
 
 import difflib
 import json
 import re
-import unicodedata
+from collections import Counter, defaultdict
 
-LANDMARKS = ["Raja Indian Cuisine", "Express by Holiday Inn", "Café Rouge", "Avalon", "Crowne Plaza Hotel",
-             "Café Sicilia", "All Bar One", "Rainbow Vegetarian Café"]
-SEEN = LANDMARKS + ["The Vaults", "Strada", "The Cricketers", "The Mill", "The Phoenix", "The Plough", "The Wrestlers",
-                    "The Waterman", "Blue Spice", "Green Man", "Wildwood", "The Punter"]
-FUNCTION = set("""a an the in on at by to of for from with without and or but if it its it's is are there there's
-this that they their they're you your you'll we our i i'm he she not no yes near nearby close next located situated
-come try visit go check looking serving offering providing rated priced although though while despite however also
-when where what which unfortunately sadly here just right along alongside down based set find found enjoy have has
-do don't want need welcome one three five called named as another some all-new sorry please bring""".split())
-GENERIC = FUNCTION | set("""chinese english british french indian italian japanese fast food foods cuisine pub
-restaurant coffee shop cafe city centre center riverside river area family families kid kids child children friendly
-non customer customers rating ratings price prices range cheap high highly low moderate moderately average expensive
-adult adults only star stars less more than out great good side north south east west central town""".split())
-NEAR = (r"\b(?:near(?:by|est)?|close|closeby|next|adjacent|beside|besides|by|opposite|across|behind|around|alongside|"
-        r"outside|neighbou?r\w*|proximity|vicinity|distance|far|from|past|(?:north|south|east|west) of)"
-        r"(?:[ ,]+(?:to|of|from|by|door|with|the|a|an|famous|popular|local|well.known|restaurant|hotel|pub))*[ ,]*$")
-FOODS = {"Chinese": "chinese", "English": "english|british", "French": "french", "Indian": "indian?|curry|curries",
-         "Italian": "italian", "Japanese": "japanese|sushi", "Fast food": "fast ?foods?"}
-HINTED_FOODS = {"Italian": "pasta|pizzas?|spaghetti", "Fast food": "burgers?|fries|fast|take ?aways?|quick (?:bite|food|meal)s?", "English": "breakfasts?",
-                "French": "wines?,? and cheeses?|cheeses?,? and wines?"}
-KIDS = r"(?:famil(?:y|ies)|kids?|kidd(?:o|ie)s?|child(?:ren)?s?|young ones|youngsters|minors|all ages|little ones)"
-NOT = r"(?:not|non|no|never|nor|neither|cannot|without|\w+n'?t(?<![aeiu]nt))"
-LOW = r"(?:below|(?:lower|less) than|under) average|low(?:er|est|ly)?"
-HIGH = r"(?:above|(?:higher|more|better) than|over) average|high(?:er|est|ly)?"
-MID = r"averag(?:e|ely|ed)|moderat\w+|medium|mid(?:dle)?|decent(?:ly)?"
-PRICE = r"(?:pric\w+|costs?|costing)"
-RATE = r"(?:ratings?|rated|rates?|review\w*|satisfaction|rank\w+|scor\w+|feedback|regarded|recommended|approval)"
-FILL = (r"(?:is|are|it|its|it's|this|them|of|as|in|on|at|the|a|an|very|quite|rather|fairly|pretty|somewhat|being|been|"
-        r"range[sd]?|point|about|only|that|which|relatively|slightly|bit|little|by|customers?|place|was|tends? to be)")
-
-
-def fold(text):
-    """Lower case without accents, character for character."""
-    return "".join(unicodedata.normalize("NFD", c)[0].lower()[0] for c in text).replace("’", "'")
-
-
-def has(pattern, text):
-    return re.search(rf"(?<!\w)(?:{pattern})(?!\w)", text)
-
-
-def blank(text, start, end):
-    return text[:start] + "#" * (end - start) + text[end:]
-
-
-def known_names(ctx):
-    votes = {name: 1000 for name in SEEN}
-    for example in ctx.examples(200):
-        answer = example.answer if isinstance(example.answer, str) else json.dumps(example.answer, ensure_ascii=False)
-        for name in re.findall(r'"(?:name|near)":\s*"([^"\\]+)"', answer):
-            if set(fold(name).split()) - GENERIC and not has(r"(?:pub|restaurant|shop)$", fold(name)):
-                votes[name] = votes.get(name, 0) + 1
-                bare = re.sub(r"^The ", "", name)
-                if has(re.escape(fold(bare)), fold(example.prompt)) and "the " + fold(bare) not in fold(example.prompt):
-                    votes[bare] = votes.get(bare, 0) + 1  # writers add an article more often than they drop one
-    best = {}
-    for name in sorted(votes, key=votes.get, reverse=True):
-        if not full_name(name, best):
-            best[re.sub(r"^the ", "", fold(name))] = name
-    return best
+FUNCTION = set("""a an it its it's this that there there's they their they're if in on at by near nearby next close
+for with without and but or not no non is are has have of to from you your we our i as so although though while when
+where what which despite however also yes just located situated found come try visit check go looking called named
+serving serves offering offers providing provides rated welcome want need enjoy unfortunately sorry be do don't
+along beside besides another here here's bring take eat get find head stop avoid like consider based set""".split())
+GENERIC = FUNCTION | set("""the pub restaurant coffee shop food foods fast chinese english british french indian
+italian japanese cuisine city centre center river riverside area price prices priced pricing range customer customers
+rating ratings family families kid kids child children friendly adult adults only cheap high highly low moderate
+moderately average expensive inexpensive less more than star stars out one three five great good town""".split())
+NEAR = (r"\b(?:near\w*|close|closely|next|beside|adjacent|opposite|by|far|across|around|behind|neighbou?r\w*|vicinity"
+        r"|proximity|alongside|outside|(?:north|south|east|west|distance|front) (?:of|to|from)"
+        r"|(?:away|corner|street|road|walk|throw|steps|minutes) from)"
+        r"(?:[ ,]+(?:to|by|of|from|the|a|door|famous|popular|local|well.known|restaurant|located|(?:river\w*|city cent\w+) and))* *$")
+WORD = r"[A-ZÀ-Ý][\w'’]*"
+TYPES = {"coffee shop": r"coffee|\bcaf[eé]\b", "pub": r"pubs?\b|public house", "restaurant": r"\brest[aeu]+r[aeu]+nt"}
+AREAS = {"riverside": r"river\w*|water(?:front|side)",
+         "city centre": r"cent(?:re|er)|central(?:ly)?|downtown|(?:heart|middle) of (?:the )?(?:city|town)"}
+FOODS = {"Chinese": "chinese", "French": "french", "Indian": "indian", "Italian": "italian", "Japanese": "japanese",
+         "English": "english|british", "Fast food": "fast ?foods?"}
+DISHES = {"Japanese": "sushi", "Italian": "pasta|pizzas?|spaghetti", "Fast food": "burgers|fries|fast",
+          "Indian": "curry|curries"}
+LEVELS = {
+    "high": r"(?:above|over|higher than|more than|better than) (?:the )?average|high(?:ly|er|est)?|top|upper|premium",
+    "low": r"(?:below|under|lower than|less than) (?:the )?average|low(?:ly|er|est)?|poor(?:ly)?|bad(?:ly)?|terrible",
+    "average": r"average(?:ly)?|moderat\w+|modest(?:ly)?|medium|mid(?:dle)?|mediocre|decent(?:ly)?|fair(?:ly)?|reasonabl[ey]",
+    "good": r"excellent(?:ly)?|great|good|well|outstanding|perfect|positive|rave|best|amazing|fantastic"}
+PRICE = r"(?:pric\w+|cost\w*|budget)"
+RATING = r"(?:rat(?:ings?|ed|es?)|review\w*|rank\w*|satisfaction|scor\w+|feedback|recommended|regarded|approval)"
+FILL = r"(?: (?:customers?'?s?|consumer|service|overall|user|level|ranged?|end|in|on|the|star|food|quality|of))*"
+KIDS = r"\b(?:famil(?:y|ies)|kid(?:s|d\w+)?|child(?:ren)?s?|toddlers|all ages|youngsters|little ones|minors)(?:friendly)?\b"
+NOT = r"\b(?:not|no|non|none|never|nor|neither|cannot|without|unsuitable|unfriendly|anti|isnt|doesnt)\b|n't\b"
+PRICE_WORDS = {
+    "moderate": r"mid(?:range|priced?)|(?:moderately|averagely) expensive|competitive(?:ly)?|well priced",
+    "high": r"expensive|pric[ei]*y|pricier|costly|up ?(?:scale|market)|over ?priced|luxur\w+|posh|steep"
+            r"|(?:costs?|pay|spend|charges?) (?:a (?:bit|little) )?(?:more|a lot)",
+    "cheap": r"affordabl[ey]|budget|bargain|economical\w*|(?:good|great) value|value for money|break the bank"
+             r"|(?:costs?|pay|spend|charges?) (?:less|(?:very )?little)"}
+SPELLINGS = "japanese italian chinese english restaurant riverside children friendly moderate average customer".split()
+BARRED = (r"(?: friendly)?(?: (?:are|is|at|here|there|to|along|would|will|should|really|\w+ly|@)\b)*\W*"
+          r"(?:(?:not|aren't|isn't|won't)(?: be| \w+ly)?(?: allow| welc| permit| friend| recomm| advis| accept| cater"
+          r"| encour| admit| suit|\.)|unfriendly|free\b|prohibited|banned|unwelcome|discouraged|no[.,]|home\b)")
 
 
-def full_name(name, known):
-    """The known name of which this is a shortening or a misspelling."""
-    core = re.sub(r"^the ", "", fold(name))
-    words = set(core.split())
-    close = difflib.get_close_matches(core, known, 1, 0.82)
-    close = close or [k for k in known if words - GENERIC and words < set(k.split())]
-    close = close or [k for k in known if len(words) > 1 and words - GENERIC
-                      and all(difflib.get_close_matches(w, k.split(), 1, 0.85) for w in words)]
-    return known[close[0]] if len(close) == 1 else None
+def key(name):
+    return re.sub(r"^the ", "", " ".join(name.lower().replace("é", "e").split()))
 
 
-def proper_names(text, known):
-    """(start, end, name, is it known) for everything that looks like a name."""
-    found = []
-    for core in sorted(known, key=len, reverse=True):
-        for m in re.finditer(r"\b(?:the\s+)?" + r"\s+".join(map(re.escape, core.split())) + r"(?:'?s)?\b", fold(text)):
-            keep = known[core] in SEEN or m.group().startswith("the ")
-            found.append((m.start(), m.end(), known[core] if keep else re.sub(r"^The ", "", known[core]), True))
-            text = blank(text, *m.span())
-    word = r"[A-ZÉ][\w'’-]*"
-    for run in re.finditer(rf"\b{word}(?: +(?:(?:of|&) )?(?!The\b){word})*", text):
-        words = list(re.finditer(r"\S+", run.group()))
-        while words and fold(words[0].group()) in FUNCTION - {"the"}:
-            words.pop(0)
-        if all(part in GENERIC for w in words for part in fold(w.group()).split("-")):
+def with_article(name, texts):
+    """'The' is part of a name only if writers nearly always use it. Stored answers would echo our own errors."""
+    bare = re.sub(r"(?i)^the ", "", name)
+    uses = re.findall(rf"(The |THE )?\b(?i:{re.escape(bare)})\b", texts)
+    return name if not uses else "The " + bare if sum(map(bool, uses)) > 0.7 * len(uses) else bare
+
+
+def respell(match):
+    close = difflib.get_close_matches(match[0], SPELLINGS, 1, 0.85)
+    return close[0] if close and close[0][0] == match[0][0] and not match[0].startswith(close[0]) else match[0]
+
+
+def known_names(examples):
+    """Names in solved tasks: their usual spelling, and how often they fill each field."""
+    forms, roles = defaultdict(Counter), defaultdict(Counter)
+    for example in examples:
+        record = json.loads(example.answer) if isinstance(example.answer, str) else example.answer
+        for field in ("name", "near"):
+            if (name := record.get(field)) and not set(key(name).split()) <= GENERIC:
+                forms[key(name)][name] += 1
+                roles[key(name)][field] += 1
+    return {k: v.most_common(1)[0][0] for k, v in forms.items()}, roles
+
+
+def read_names(text, ctx):
+    """The name and landmark, and the text with both masked so that their words fill no other field."""
+    examples = ctx.examples(2000)
+    known, roles = known_names(examples)
+    texts = " ".join(" ".join([text] + [example.prompt for example in examples]).split())
+    spans, rest = [], text
+    for k in sorted(known, key=len, reverse=True):
+        for m in re.finditer(r"\b(?:the )?" + re.escape(k).replace("e", "[eé]") + r"\b", rest, re.I):
+            spans.append((m.start(), m.end(), known[k]))
+            rest = rest[:m.start()] + "@" * len(m[0]) + rest[m.end():]
+    for m in re.finditer(rf"\b{WORD}(?: (?:by |& )?(?!The\b){WORD})*", rest):
+        words, start = m[0].split(), m.start()
+        while words and words[0].lower() in FUNCTION:
+            start += len(words.pop(0)) + 1
+        if all(w.lower() in GENERIC for w in words):
             continue
-        start, end = run.start() + words[0].start(), run.end()
-        tail = r"(?: (?:%s))?(?: (?:pub|restaurant|coffee shop|coffee|is))+$|'s$" % "|".join(FOODS.values())
-        name = text[start:start + len(re.sub(tail, "", fold(text[start:end])))]
-        full = full_name(name, known)
-        found.append((start, end if full in LANDMARKS else start + len(name), full or name, bool(full)))
-    return sorted(found)
-
-
-def name_and_near(text, ctx):
-    """The two names, and the text with them blanked, so that their words state nothing."""
-    low, names, nears = fold(text), [], []
-    for start, end, name, known in proper_names(text, known_names(ctx)):
-        before, after = low[:start], low[end:]
-        score = 3 * known + (" " in name) + bool(re.search(r"[\w,] +$", before))
-        score += 3 * bool(has(r"(?:called|named|known as|name is|try|visit)(?: the)?(?= *$)", before))
-        score += 2 * bool(re.match(r",? +(?:is|has|serves|offers|provides|sells|an?|pub|restaurant|coffee)\b", after))
-        if not known and re.search(r"\b(?:in|centre of|center of) $", before) and " " not in name:
-            score -= 1
-        cue = re.search(NEAR, before)
-        cue = cue and not has(r"(?:stop|drop|come|swing) by(?= *$)", before) and not cue.group().rstrip().endswith(",")
-        if cue or name in LANDMARKS:
-            nears.append((score, -start, name))
-        else:
-            names.append((score, -start, name, known))
-        if known or score >= 2:
-            low = blank(low, start, end)
-    if not any(n[0] >= 2 for n in names) and len({n[2] for n in nears}) > 1:
-        nears.sort(key=lambda n: n[2] not in LANDMARKS)
-        names.append(nears.pop())
-    name = max(names)[2] if names else ask_name(text, ctx)
-    others = [n for n in nears if n[2] != name]
-    if not others and has(r"near\w*|close|next|neighbou?r\w*", low):
-        others = [n for n in names if n[2] != name and n[0] >= 2]
-    others = others or [n for n in names if n[2] != name and n[3]]
-    near = max(others)[2] if others else None
-    if name and near and (fold(name) in fold(near) or fold(near) in fold(name)):
-        name = None
-    return name, near, low
-
-
-def ask_name(text, ctx):
-    shots = [("near the bridge there is a cheap pub called red lantern.", "red lantern"),
-             ("marlowe serves French food close to the Grand Hotel.", "marlowe")]
-    messages = [{"role": r, "content": c} for shot in shots for r, c in zip(("user", "assistant"), shot)]
-    reply = ctx.llm(messages + [{"role": "user", "content": text}], max_tokens=12,
-                    system="Copy the name of the place described. Reply with the name only.").strip(' ."\n')
-    if fold(reply) in fold(text) and len(reply.split()) <= 4 and set(fold(reply).split()) - GENERIC:
-        return reply
-    return None
-
-
-def level(text, noun, other, scale):
-    """The value whose adjective goes with the noun: before it, after it, or shared with the other noun."""
-    between = r"(?:(?:customers?'?s?|consumer|service|overall|user|star|end|level|range[d]?|in|on|food|quality|to) )*"
-    for shape in (r"(?:{a}) " + between + noun,
-                  noun + rf":? (?:{FILL} ){{{{0,5}}}}" + r"(?:{a})(?! (?:customer )?" + other + ")",
-                  r"(?:{a}) " + between + other + r"(?: range)? and (?:customer )?" + noun,
-                  noun + r"(?: range)? and (?:customer )?" + other + rf" (?:{FILL} )*" + r"(?:{a})"):
-        hits = [(m.start(), -m.end(), v) for v, words in scale.items() if (m := has(shape.format(a=words), text))]
-        if hits:
-            return min(hits)[2]
-    return None
-
-
-def rating(text):
-    number = r"(?<![£\d.])([135])"
-    for shape in (number + r"(?: stars?)? ?(?:out ?of|of|/|out|on) ?(?:a possible )?5", number + " ?stars?",
-                  RATE + rf":? (?:{FILL} )*([135])", number + rf" (?:customer )?{RATE}"):
-        if m := has(shape, text):
-            return f"{m.group(1)} out of 5"
-    if has(rf"{NOT} (?:\w+ ){{0,2}}(?:well|highly|good|great|best) (?:customer )?{RATE}", text):
-        return "low"
-    return level(text, RATE, PRICE, {
-        "low": LOW + "|poor(?:ly)?|bad(?:ly)?|terrible|negative", "average": MID + "|mediocre|ok|okay|mixed|fair",
-        "high": HIGH + "|well|good|great|excellent|top|best|outstanding|positive|rave|fantastic|amazing|perfect"})
-
-
-def price(text):
-    unit = r"(?:£|gbp|\$)? ?"
-    if re.search(rf"20(?:\.00)? ?(?:£|pounds?)? ?(?:to|and)? ?{unit}25", text):
-        return "£20-25"
-    if has(rf"(?:more than|over|above|higher than|greater than|upwards? of|exce\w+(?: of)?|from|at least) {unit}30|"
-           r"30 ?(?:pounds? |£ )?(?:\+|plus|(?:or|and) (?:more|up|over|above))", text):
-        return "more than £30"
-    if has(r"20(?:\.00)?", text):
-        return "£20-25" if has(rf"(?:over|more than|from|above) {unit}20", text) else "less than £20"
-    if has("30|25", text):
-        return "more than £30" if has("30", text) else "£20-25"
-    if has(rf"{NOT} (?:too |very |that |so )?(?:expensive|pricey)", text):
-        return "cheap"
-    if has(rf"{NOT} (?:a )?(?:very |that |so )?cheap", text):
-        return "high"
-    if has(r"moderately expensive", text):
-        return "moderate"
-    if has(r"cheap\w*|inexpensive\w*", text):
-        return "cheap"
-    scale = {"cheap": LOW + "|budget|bargain|affordabl[ey]",
-             "moderate": MID + "|reasonabl[ey]|fair(?:ly)?(?! high| low)",
-             "high": HIGH + "|upper|premium|steep|expensive(?:ly)?"}
-    if value := level(text, PRICE, RATE, scale):
-        return value
-    for value, words in (("high", "expensive|pricey|pricy|costly|overpriced|high(?:er)? (?:end|class|range)|"
-                                  "up ?(?:scale|market)|luxur(?:y|ious)|pricier"),
-                         ("cheap", rf"affordabl[ey]|budget|bargain|economical|low end|(?:well|good|great) (?:{PRICE}|value)"),
-                         ("moderate", rf"(?:mid|medium|middle) ?range|midpriced|modest(?:ly)? {PRICE}|moderate(?! (?:customer )?{RATE})")):
-        if has(words, text):
-            return value
-    return None
-
-
-def family(text):
-    if has(r"adults? only|only (?:for )?adults?|for adults(?! and)|adult (?!and)\w+|over (?:18|21)s?", text):
-        if not has(rf"{KIDS} and (?:for )?adults|{NOT} (?:an? |just )?(?:for )?adults?", text):
-            return "no"
-    mentions = list(re.finditer(rf"\b{KIDS}(?!\w)(?! (?:owned|run))", text))
-    for m in mentions:
-        before = re.split(r"[.,;!?]|\b(?:but|and|yet|however|although|though|while)\b", text[:m.start()])[-1]
-        before = re.sub(r"\bnot (?:only|just|far|too far|(?:very |too )?(?:expensive|cheap|well|highly))\b", "", before)
-        if has(rf"{NOT}|un|anti|unsuitable|unfriendly|prohibits?|bans?", " ".join(before.split()[-8:])):
-            return "no"
-        if re.match(rf" (?:(?:are|is|should|may|will) )?(?:unfriendly|free|prohibited|banned|unwelcome|at home|{NOT} "
-                    r"(?:be )?(?:allowed|welcome\w*|permitted|friendly|accepted))\b|(?: friendly)?:? no\b", text[m.end():]):
-            return "no"
-    return "yes" if mentions else None
-
-
-def respell(text):
-    """Mend near misses of the words that carry a field."""
-    keys = ("restaurant riverside japanese chinese italian english french friendly children moderate moderately average "
-            "expensive inexpensive customer coffee family families centre center").split()
-
-    def mend(m):
-        close = difflib.get_close_matches(m.group(), [k for k in keys if k[0] == m.group()[0]], 1, 0.83)
-        real = m.group() in ("extensive", "expansive", "friends", "friend", "familiar", "canter")
-        return close[0] if close and not real else m.group()
-    text = re.sub(r"\b(kids?|child|children|family)(friendly)|\b(non)(family|kid|child)",
-                  lambda m: " ".join(filter(None, m.groups())), text)
-    return re.sub(r"[a-z]{5,}", mend, text)
-
-
-def stray(text, noun, other, values):
-    """A level word further off in the noun's own clause, if the other noun has no claim to it."""
-    for clause in re.split(r"[.,;!?]|\b(?:and|but|with)\b", text):
-        if has(noun, clause) and not has(other + r"|\d+", clause):
-            if value := first(dict(zip(values, (LOW, HIGH, MID))), clause):
-                return value
-    return None
-
-
-def implied_price(text):
-    """Comparisons and idioms, for when no price level is named."""
-    pay = rf"(?:{PRICE}|pay\w*|spend\w*|charg\w+) (?:(?:{FILL}|you|much) ){{0,3}}"
-    return first({
-        "cheap": rf"{pay}less|{NOT} {pay}(?:more|lot|much|fortune)|break\w* the bank|value for money|low range|"
-                 rf"lower end|wallet friendly|save money|(?:competitive(?:ly)?|economy|discount\w*) {PRICE}",
-        "high": rf"{pay}(?:more|lot|extra|fortune|premium)|top (?:end|dollar)|splurge|posh|fine dining|deep pockets",
-        "moderate": rf"(?:normal|standard|regular|intermediate)(?:ly)? {PRICE}|mid level|reasonable"}, text)
-
-
-def implied_rating(text):
-    """Quality words and customer opinion, for when no rating is named."""
-    return level(text, "(?:quality|standards?|reputation)", PRICE, {
-        "low": LOW + "|poor|bad", "average": MID, "high": HIGH}) or first({
-            "low": rf"complain\w+|unpopular|disliked|{NOT} (?:very |well )?(?:liked|popular)(?! (?:with|by|for) {KIDS})",
-            "high": r"customers? (?:love|rave)|loved by customers?|well (?:liked|received)|acclaimed"}, text)
+        while words[-1].lower() in GENERIC - {"cuisine", "one", "star"}:
+            words.pop()
+        name = re.sub(r"['’]s?$", "", " ".join(words))
+        close = difflib.get_close_matches(key(name), known, 1, 0.82)
+        close = close or [k for k in known if k.split()[0] == key(name).split()[0] and set(key(name).split()) < set(k.split())]
+        spans.append((start, start + len(name), known[close[0]] if close else name))
+    scores = []
+    for start, end, name in sorted(spans):
+        before, after, role = text[:start].lower(), text[end:].lower(), roles[key(name)]
+        near = bool(re.search(NEAR, before)) and not re.search(r"(?:stop|come|drop) by (?:the )?$", before)
+        verb = bool(re.match(r"(?: pub| restaurant| coffee shop)?(?:,? (?:is|has|an?|which)\b| \w+s\b)", after))
+        called = bool(re.search(r"(?:called|named|name is|name of|known as|try|visit),? (?:the )?$", before))
+        weak = " " not in name and not role and not re.match(r",? (?:is|has|pub)\b|, an? ", after) and bool(re.search(r"(?:^|[.!?] )$", before))
+        lean = (role["name"] - role["near"]) / (sum(role.values()) + 1)
+        scores.append((name, 1 + verb + 4 * called - 3 * near - 1.5 * weak + 3 * lean, 3 * near - 3 * lean))
+    record = {}
+    if scores:
+        record["name"] = max(scores, key=lambda s: s[1])[0]
+        others = [s for s in scores if key(s[0]) != key(record["name"]) and s[2] > 0]
+        if others:
+            record["near"] = max(others, key=lambda s: s[2])[0]
+    for start, end, name in spans:
+        if key(name) in map(key, record.values()):
+            text = text[:start] + "@" * (end - start) + text[end:]
+    return {field: with_article(name, texts) for field, name in record.items()}, text
 
 
 def first(table, text):
-    return next((value for value, words in table.items() if has(words, text)), None)
+    found = [(m.start(), value) for value, words in table.items() if (m := re.search(rf"\b(?:{words})\b", text))]
+    return min(found)[1] if found else None
+
+
+def read_levels(text):
+    """Attach each word of degree to the price or the rating: the noun that follows, else the one before."""
+    found, loose = {PRICE: [], RATING: []}, []
+    for m in re.finditer(r"\b(?:" + "|".join(f"(?P<{k}>{v})" for k, v in LEVELS.items()) + r")\b", text):
+        before, after = re.split(r"[.;!?]", text[:m.start()])[-1], text[m.end():]
+        heads = [h for h in found if re.match(rf"{FILL} {h}\b", after)]
+        if owners := [h for h in found if re.search(rf"\b{h}(?: range)? (?:is|are|of) $", before) and not found[h]]:
+            heads = owners if heads else []
+        if heads:
+            heads += [h for h in found if re.match(rf"{FILL} \w+(?: range)? and{FILL} {h}(?: range)?(?:[.,]|$)", after)]
+        elif re.match(r" (?:end|ranged?|class|scale)\b", after) and m.lastgroup != "good":
+            heads = [RATING if re.search(RATING + r"(?: is| in| the)* $", before) else PRICE]
+        elif not re.match(r" (?:place|food|quality|as|known|choice|high|low|cheap|expensive|average)\b", after):
+            link = r"(?:,? (?!and\b|but\b|with\b)[\w@']+){0,%d}[,:]? $" % (2 if m.lastgroup == "good" else 6)
+            last = [(n.start(), h) for h in found for n in re.finditer(rf"\b{h}\b(?={link})", before)]
+            heads = [max(last)[1]] if last and not found[max(last)[1]] else []
+            if re.search(rf"(?:{PRICE}|{RATING})(?: range)? and{FILL} (?:{PRICE}|{RATING})(?: range)? are", before):
+                heads = list(found) if heads else []
+        if not heads and m[0] == "moderate":
+            heads = [PRICE]
+        level = m.lastgroup
+        if re.search(r"(?:not|n't)(?: have| a| very| so| the| too| that| rated)* $", before):
+            level = {"high": "low", "good": "low"}.get(level, level)
+        if not heads and re.fullmatch(r"(?:\w+ )*average|mediocre|poor", m[0]):
+            if not re.search(r"\b(?:on|than|than the|than your) $", before) and not re.match(r"(?: of)? £? ?\d", after):
+                loose.append(level)
+        for head in heads:
+            found[head].append(level)
+    found[RATING] = found[RATING] or loose  # A bare verdict on the place is its rating.
+    return [min(levels, key=lambda v: v == "good", default=None) for levels in found.values()]
+
+
+def read_price(text, level):
+    if re.search(r"\b20(?: pounds)?(?: to| and| ?[,/])? ?£? ?25\b|£ ?2[1-5]\b|\b2[1-5] pounds", text):
+        return "£20-25"
+    if re.search(r"\b30\b", text):
+        return "more than £30"
+    if re.search(r"\b20\b", text):
+        return "£20-25" if re.search(r"(?:over|more than|above|from|around|about) £? ?20|20 (?:\w+ )?or (?:so|more)", text) else "less than £20"
+    if re.search(r"(?:not|n't)(?: very| so| too| that)? cheap", text):
+        return "high"
+    if re.search(r"\bcheap|inexpensive|(?:not|n't|less)(?: very| so| too| that)? expensive", text):
+        return "cheap"
+    named = {"high": "high", "low": "cheap", "average": "moderate"}.get(level)
+    return named or first(PRICE_WORDS, text) or ("cheap" if level == "good" else None)
+
+
+def read_family(text):
+    if re.search(r"adults? only|only (?:\w+ ){0,2}adults|\bno[nt]? ?(?:family|kid|child)", text):
+        return "no"
+    for m in re.finditer(KIDS, text):
+        before = re.split(r"[.;,!?]|\b(?:but|and|yet|although|though|however|it is|it's)\b", text[:m.start()])[-1]
+        before = re.sub(r"(?:not|n't) (?:only|just|miss|(?:too |so |very )?(?:far|cheap|expensive|high\w*|well rated))", "", before)
+        if re.search(NOT, " ".join(before.split()[-8:])) or re.match(BARRED, text[m.end():]):
+            return "no"
+    if re.search(KIDS, text):
+        return "yes"
+    return "no" if re.search(r"\badults?\b", text) else None
 
 
 def solve(task, ctx):
-    name, near, text = name_and_near(" ".join(task.prompt.split()), ctx)
-    text = respell(re.sub(r"[\s\-–]+", " ", text))
-    for word, digits in (("twenty five", 25), ("twenty", 20), ("thirty", 30), ("one", 1), ("three", 3), ("five", 5)):
-        text = re.sub(rf"\b{word}\b", str(digits), text)
-    record = {
-        "name": name,
-        "eatType": first({"coffee shop": r"coffee ?(?:shop|house|bar|place)s?|cafe", "pub": "(?:gastro)?pubs?",
-                          "restaurant": r"rest[aou]+r[aeu]+n?ts?"}, text)
-        or first({"coffee shop": "coffee", "pub": r"pub(?!li)\w+|\w+pub|public house|tavern"}, text),
-        "food": first(FOODS, text) or first(HINTED_FOODS, text),
-        "priceRange": price(text) or stray(text, PRICE, RATE, ("cheap", "high", "moderate")) or implied_price(text),
-        "familyFriendly": family(text),
-        "near": near,
-        "customer rating": rating(text) or stray(text, RATE, PRICE, ("low", "high", "average"))
-        or first({"average": rf"an average,? (?:(?!{PRICE})[a-z]+,? ){{0,3}}(?:restaurant|pub|coffee)"}, text)
-        or implied_rating(text),
-        "area": first({"riverside": "riverside", "city centre": r"(?:city|town)(?:'s)? ?cent(?:re|er)"}, text)
-        or first({"riverside": r"river\w*|water(?:front|side)",
-                  "city centre": r"(?:cent(?:re|er)|heart|middle) of|the cent(?:re|er)|downtown|central(?:ly)?"}, text),
-    }
-    return json.dumps({key: value for key, value in record.items() if value}, ensure_ascii=False)
+    record, text = read_names(" ".join(task.prompt.split()), ctx)
+    if not record:
+        name = ctx.llm(f"{task.prompt}\n\nWhat is the place called? Give only its name.", max_tokens=12).strip(' ."\n')
+        if name and name.lower() in text.lower():
+            record["name"] = name
+    text = re.sub(r"[\s\-–—]+", " ", re.sub("@+", "@", text.lower().replace("’", "'")))
+    for word, digit in {"twenty five": 25, "twenty": 20, "thirty": 30, "one": 1, "three": 3, "five": 5}.items():
+        text = re.sub(rf"\b{word}\b", str(digit), text)
+    text = re.sub(r"(?<=\d)(?=[a-z])", " ", re.sub(r"(?<=\d)\.00", "", text))
+    text = re.sub(r"[a-z]{6,}", respell, text)
+    price, rating = read_levels(text)
+    stars = (re.search(r"\b([135])(?: stars?)? ?(?:out ?of|out|of|/|on|in) ?(?:a )?5\b", text)
+             or re.search(r"\b([135]) ?(?:stars?|(?:customer )?rating)\b", text)
+             or re.search(RATING + r"(?: of| is| a| at| as| it|:)* ([135])\b", text))
+    record.update({
+        "eatType": next((kind for kind, words in TYPES.items() if re.search(words, text)), None),
+        "food": first(FOODS, text) or first(DISHES, text),
+        "priceRange": read_price(text, price),
+        "familyFriendly": read_family(text),
+        "customer rating": f"{stars[1]} out of 5" if stars else {"good": "high"}.get(rating, rating),
+        "area": first(AREAS, text) or first({"city centre": r"(?<!st )in the city|city area|inner city"}, text)})
+    return json.dumps({field: value for field, value in record.items() if value}, ensure_ascii=False)

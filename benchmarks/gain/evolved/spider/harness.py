@@ -1,374 +1,336 @@
-"""Draft queries, mend them against the schema and the data, and keep the one that best fits the question."""
-import difflib, re, time
+'''Sample queries with worked examples, repair them from the schema, check them against the question, vote.'''
+import re
+import time
+from functools import partial
 
-SYSTEM = "Answer the question with one short SQLite query. Select only what is asked. Join only when needed."
-DEMO = """author(author_id, name, city, age)
-book(book_id, title, genre, price, author_id)
-shop(shop_id, address, book_id)"""
-JOIN = "FROM author JOIN book ON book.author_id = author.author_id"
-NEGATION = r"\b(not|no|never|without|neither|except|other than)\b|n't"
-TOP = r"\b(most|least|fewest|(?!interest|request|contest|guest|west)\w{3,}est|best|top)\b"
-TALLY = "number of|many|most|fewest|than|least|used in|used by"
-SHOTS = [  # cue in the question, made-up question, its query
-    (NEGATION, "Which authors have no book? Give their names.",
-     "SELECT name FROM author WHERE author_id NOT IN (SELECT author_id FROM book)"),
-    (r"\bboth\b", "Which cities have both authors over 60 and authors under 25?",
-     "SELECT city FROM author WHERE age > 60 INTERSECT SELECT city FROM author WHERE age < 25"),
-    (r"(than|above|below) (the )?(average|any|all|min|max)", "Which titles cost more than the average?",
-     "SELECT title FROM book WHERE price > (SELECT AVG(price) FROM book)"),
-    (r"at least|at most|(more|less|fewer) than|or more", "Name the authors with at least 3 books.",
-     f"SELECT author.name {JOIN} GROUP BY author.author_id HAVING COUNT(*) >= 3"),
-    (r"most|fewest|least|est number", "Give the name and age of the author with the most books.",
-     f"SELECT author.name, author.age {JOIN} GROUP BY author.author_id ORDER BY COUNT(*) DESC LIMIT 1"),
-    (r"common|popular|frequent", "Most common genre?", "SELECT genre FROM book GROUP BY genre ORDER BY COUNT(*) DESC LIMIT 1"),
-    (TOP, "Give the name and city of the youngest author.", "SELECT name, city FROM author ORDER BY age ASC LIMIT 1"),
-    (r"\b(each|per|every)\b", "How many books are in each genre? List the genre and the count.",
-     "SELECT genre, COUNT(*) FROM book GROUP BY genre"),
-    (r"(number of|how many) (different|distinct|unique)", "How many different genres are there?",
-     "SELECT COUNT(DISTINCT genre) FROM book"),
-    (r"contain|substring|letter|includ|the word", "Which titles contain the word 'sea'?",
-     "SELECT title FROM book WHERE title LIKE '%sea%'"),
-    (r"\b(how many|count|numbers? of)\b", "How many authors are older than 40?", "SELECT COUNT(*) FROM author WHERE age > 40"),
-    (r"", "List the titles of books by Ann Lee.", f"SELECT book.title {JOIN} WHERE author.name = 'Ann Lee'"),
-    (r"", "Give the title and price of poetry books.", "SELECT title, price FROM book WHERE genre = 'Poetry'"),
+SYSTEM = 'Answer the question with one short SQLite query. Use only the tables and columns given.'
+CALLS = 6
+TOY = '''CREATE TABLE author (author_id, name, age, city);
+CREATE TABLE book (book_id, title, price, genre, year, author_id REFERENCES author);'''
+JOIN = 'FROM author JOIN book ON author.author_id = book.author_id'
+SHOTS = [
+    ('How many books are there in total?', 'count(*) FROM book'),
+    ('List the name and city of authors ordered by age from oldest to youngest.', 'name, city FROM author ORDER BY age DESC'),
+    ('What is the average, maximum and minimum price of Poetry books?', "avg(price), max(price), min(price) FROM book WHERE genre = 'Poetry'"),
+    ('What is the title and year of the book with the lowest price?', 'title, year FROM book ORDER BY price ASC LIMIT 1'),
+    ('Which genre is the most common?', 'genre FROM book GROUP BY genre ORDER BY count(*) DESC LIMIT 1'),
+    ('Show each city and the number of authors.', 'city, count(*) FROM author GROUP BY city'),
+    ('Count the number of different distinct genres.', 'count(DISTINCT genre) FROM book'),
+    ('Name the author who has the most books after 1990.', f'author.name {JOIN} WHERE book.year > 1990 GROUP BY author.author_id ORDER BY count(*) DESC LIMIT 1'),
+    ('Give the id of the author with the fewest or least books.', 'author_id FROM book GROUP BY author_id ORDER BY count(*) ASC LIMIT 1'),
+    ('For each author, show the name and how many books they have.', f'author.name, count(*) {JOIN} GROUP BY author.author_id'),
+    ('Which authors have at least two (more than one) books?', f'author.name {JOIN} GROUP BY author.author_id HAVING count(*) >= 2'),
+    ('Find titles of books by the author named Ann Lee.', f"book.title {JOIN} WHERE author.name = 'Ann Lee'"),
+    ('List names of authors that do not have any book.', 'name FROM author WHERE author_id NOT IN (SELECT author_id FROM book)'),
+    ('How many authors are without Drama books (never wrote one, have no such book)?', "count(*) FROM author WHERE author_id NOT IN (SELECT author_id FROM book WHERE genre = 'Drama')"),
+    ('Which genres have both books before 1950 and books after 1980?', 'genre FROM book WHERE year < 1950 INTERSECT SELECT genre FROM book WHERE year > 1980'),
+    ('Find titles of books whose price is above (higher than) the average.', 'title FROM book WHERE price > (SELECT avg(price) FROM book)'),
+    ('Which titles contain the word or substring "sea"?', "title FROM book WHERE title LIKE '%sea%'"),
+    ('How many books are from either 2001 or 2002?', 'count(*) FROM book WHERE year IN (2001, 2002)'),
+    ('What is the total and average price for each genre?', 'sum(price), avg(price), genre FROM book GROUP BY genre'),
 ]
-AGGREGATES = {"avg": "average|mean", "max": "max|largest|highest|greatest|biggest|oldest|latest|longest|most",
-              "min": "min|smallest|lowest|youngest|earliest|shortest|least", "sum": "total|sum|how many|how much",
-              "count": "how many|count|number"}
-STOP = set("the a an of in on and or for to is are was all by with that what which how many as at be it no not "
-           "has have do did name show list most than more from each".split())
-KEYWORDS = set("select from where group by order having limit and or not in like between is null as asc desc "
-               "distinct on join left inner outer case when then else end exists".split())
-STRING = r"'(?:[^']|'')*'"
-AGG = r"\b(count|sum|avg|min|max)\s*\("
-NUMBER = r"(?<![\w.])\d+(?:\.\d+)?(?!\w)"
-
-
-def has(pattern, text):
-    return re.search(pattern, text, re.I | re.S)
+AGG = r'\b(?:count|sum|avg|min|max)\s*\('
+CUES = {'count': r'how many|number of|numbers of|count\b', 'avg': r'average|\bmean\b', 'sum': r'total|\bsum\b',
+        'max': r'\bmax|highest|largest|greatest|biggest|oldest|latest|longest',
+        'min': r'\bmin|lowest|smallest|youngest|earliest|shortest'}
+TOP = r'(?<!at )\b(?:most|least|top|first|last|maxim\w+|minim\w+|best|worst|(?!inter|cont|requ)\w{3,}est)\b'
+NEGATION = r"\b(?:not|no|never|without|except|neither|none|nobody|other than|excluding|un[a-z]+ed(?<!united))\b|n't"
+NUMBERS = 'zero one two three four five six seven eight nine ten'.split()
+CLAUSES = ['SELECT', 'FROM', 'WHERE', 'GROUP BY', 'HAVING', 'ORDER BY', 'LIMIT']
+STOP = set('the a an of in is are and to for that what which with by all on as at it do have has'.split())
+REF = r'\b(\w+)\.([A-Za-z_]\w*)'
+has, sub = partial(re.search, flags=re.I | re.S), partial(re.sub, flags=re.I | re.S)
 
 
 def words(text):
-    found = re.findall(r"[a-z]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1 \2", text).lower())
-    return [re.sub(r"(?<=\w\w)s$", "", re.sub(r"ies$", "y", w)) for w in found]
+    found = re.findall(r'[a-z]+|\d+', re.sub(r'([a-z])([A-Z])', r'\1 \2', text).lower())
+    return [re.sub(r'(?<=..)s$', '', re.sub(r'ies$', 'y', w)) for w in found if w not in STOP]
 
 
-def lit(value):
-    return "'" + value.replace("'", "''") + "'"
-
-
-def ident(name):
-    return name if re.fullmatch(r"[A-Za-z_]\w*", name) and name.lower() not in KEYWORDS else f"`{name}`"
+def safe(name):
+    return re.sub(r'^(?=\d)', 'c_', re.sub(r'[\W_]+', '_', name).strip('_'))
 
 
 class Database:
+    '''Tables, keys and stored values, under lower-case names that need no quotes.'''
+
     def __init__(self, ctx, question):
-        self.words = words(re.sub(r"(?i)(^|[.?,] +|please |and )(show|list|return|find|give)\b", " ", question))
-        self.q, self.cols, self.values, self.keys, self.names = question, {}, {}, [], {}
-        for part in re.split(r"(?i)CREATE TABLE\s+(?:IF NOT EXISTS\s+)?", ctx.schema())[1:]:
-            name = part.split("(")[0].strip().strip("\"`[]'")
-            table, result = name.lower(), ctx.sql(f"SELECT * FROM `{name}`", max_rows=10000)
-            result = ctx.sql(f"SELECT * FROM `{name}` LIMIT 0") if result.error else result
-            self.cols[table] = [c.lower() for c in result.columns]
-            for i, col in enumerate(self.cols[table]):
-                self.names[col] = result.columns[i]
-                self.values[table, col] = {r[i].strip().lower(): r[i] for r in result.rows if isinstance(r[i], str)}
-            plain = re.sub(r"[\"`\[\]']", "", part.lower())
-            for a, other, b in re.findall(r"foreign key\s*\((\w+)\)\s*references\s+(\w+)\s*\((\w+)\)", plain):
-                self.keys.append((table, a, other, b))
-        self.keys = [k for k in self.keys if k[2] in self.cols]
-        nouns = re.findall(rf"(?:{TALLY}) (?:\d+ |one |two |three )?(?=(\w+)\b(?! id| type| name))", question.lower())
-        self.counted = [t for n in nouns for t in self.cols if words(t) == words(n)]  # whose rows are counted
-        self.mentions = {}  # stored text that the question names -> the columns holding it
+        self.cols, self.real, self.values, self.links, self.key, self.named = {}, {}, {}, [], {}, {}
+        self.question, self.words = question, words(question)
+        for name, body in re.findall(r'CREATE TABLE\s+(?:IF NOT EXISTS\s+)?\W?(\w+)\W?\s*\((.*?)(?=CREATE TABLE|\Z)',
+                                     ctx.schema(), re.S | re.I):
+            t, data = name.lower(), ctx.sql(f'SELECT * FROM "{name}"', max_rows=5000)
+            data = ctx.sql(f'SELECT * FROM "{name}" LIMIT 0') if data.error else data
+            self.cols[t] = [safe(c).lower() for c in data.columns]
+            for i, (c, real) in enumerate(zip(self.cols[t], data.columns)):
+                self.real[c] = real
+                self.values[t, c] = {r[i].strip().lower(): r[i] for r in data.rows if isinstance(r[i], str)}
+            body = sub(r'["`\[\]]', '', body).lower()
+            key = has(r'primary key\s*\(\s*(\w+)\s*\)', body) or has(r'(\w+) [^,\n]*primary key(?!\s*\()', body)
+            self.key[t] = key and key[1]
+            self.links += [(t, *m) for m in re.findall(r'foreign key\s*\(\s*(\w+)\s*\)\s*references\s+(\w+)\s*\(\s*(\w+)', body)]
+        self.links, terms = [k for k in self.links if k[2] in self.cols], words(' '.join([*self.real, *self.cols]))
         for place, values in self.values.items():
             for low, value in values.items():
-                if len(low) > 1 and low in question.lower() and low not in STOP and has("[a-z]", low):
-                    found = has(rf"(?<!\w){re.escape(low)}(?=s?\b|\W|$)", question)
-                    schema_word = any(set(words(low)) <= set(words(n)) for n in [*self.names.values(), *self.cols])
-                    if found and (not schema_word or found[0] != low):
-                        self.mentions.setdefault(low, []).append(place)
-        self.mentions = {v: p for v, p in self.mentions.items() if not any(v != w and v in w for w in self.mentions)}
+                if len(low) > 1 and low in question.lower() and has('[a-z]', low) and low not in STOP:
+                    exact = len(low) < 4 or len(values) > 300 or set(words(low)) <= set(terms)
+                    if re.search(rf'(?<=\W){re.escape(value.strip())}(?!\w)', question, 0 if exact else re.I):
+                        self.named.setdefault(low, []).append(place)
+        self.named = {v: p for v, p in self.named.items() if not any(v != w and v in w for w in self.named)}
 
-    def fit(self, name):
-        """The share of a name's words that the question uses."""
-        parts = [w for w in words(self.names.get(name, name)) if w not in ("of", "in", "ref")] or [name]
-        return sum(any(w == x or min(len(w), len(x)) > 3 and (w[:4] == x[:4] or x in w) for x in self.words)
-                   for w in parts) / len(parts)
+    def said(self, name):
+        '''The share of a name's words that the question uses.'''
+        parts = words(name) or [name]
+        return sum(any(p == w or min(len(p), len(w)) > 3 and (p[:5] == w[:5] or w in p or p in w)
+                       for w in self.words) for p in parts) / len(parts)
 
-    def named(self, table):
-        """Whether the question speaks of a table, in words that no other table accounts for."""
-        taken = {w for t in self.cols if self.fit(t) == 1 for w in words(t)} | STOP
-        return self.fit(table) == 1 or any(self.fit(w) for w in words(table) if w not in taken)
-
-    def path(self, joined, goal):
-        queue, seen = [(t, []) for t in joined], set(joined)
-        for table, steps in queue:
-            if table == goal:
-                return steps
-            for a, x, b, y in self.keys:
-                for here, there in ((a, b), (b, a)):
-                    if here == table and there not in seen:
-                        seen.add(there)
-                        queue.append((there, steps + [(there, f"{a}.{x} = {b}.{y}")]))
-
-    def describe(self, narrow):
-        score = {t: 2 * self.fit(t) * self.named(t) + sum(self.fit(c) == 1 for c in cs) * .5
-                 + sum(any(p[0] == t for p in ps) for ps in self.mentions.values()) for t, cs in self.cols.items()}
-        tables = sorted(score, key=score.get, reverse=True)
+    def text(self, narrow):
+        score = {t: 2 * self.said(t) + max(map(self.said, cs), default=0)
+                 + 2 * any(p[0] == t for ps in self.named.values() for p in ps) for t, cs in self.cols.items()}
+        tables = sorted(score, key=score.get)
         if narrow:
-            kept = tables[:1]
-            for table in tables[1:3]:
-                if score[table] >= 1:
-                    kept += [t for t, _ in self.path(kept, table) or []] or [table] * (table not in kept)
-            tables = kept
-        lines = [f"{t}({', '.join(ident(self.names[c]) for c in self.cols[t])})" for t in reversed(tables)]
-        lines += [f"{a}.{x} refers to {b}.{y}" for a, x, b, y in self.keys if a in tables and b in tables and x != y]
-        for low, places in list(self.mentions.items())[:4]:
-            t, c = max(places, key=lambda p: score[p[0]] + self.fit(p[1]))
-            lines.append(f"Value: {t}.{ident(c)} = {lit(self.values[t, c][low])}")
-        return "\n".join(lines)
+            best = [t for t in tables[-3:] if score[t] >= score[tables[-1]] / 2]
+            tables = [t for t in tables if t in best or any(t == s[0] for b in best for s in self.path(best[-1:], b) or [])]
+        refs = {(t, c): f' REFERENCES {u}' for t, c, u, _ in self.links if u in tables}
+        lines = [f"CREATE TABLE {t} ({', '.join(c + refs.get((t, c), '') for c in self.cols[t])});" for t in tables]
+        lines += [f"-- {t}.{c} = '{self.values[t, c][v].strip()}'" for v, ps in self.named.items() for t, c in ps[:2]]
+        return '\n'.join(lines)
+
+    def path(self, start, goal):
+        '''The shortest chain of (table, join condition) from any table of start to goal.'''
+        queue, seen = [(t, []) for t in start], set(start)
+        for t, steps in queue:
+            if t == goal:
+                return steps
+            for a, x, b, y in sorted(self.links, key=lambda k: -self.said(k[1])):
+                other = b if a == t else a if b == t else None
+                if other and other not in seen:
+                    seen.add(other)
+                    queue.append((other, steps + [(other, f'{a}.{x} = {b}.{y}')]))
 
 
-def mend(db, query, rejoin):
-    """Hide strings and subqueries behind placeholders, and mend each plain SELECT on its own."""
-    held, both = [], has(r"\b(both|and also|as well as)\b", db.q) and not has(r"\b(or|between)\b", db.q)
-    query = re.sub(r"(?i)\bunion( all)?\b", "INTERSECT", query) if both else query
-
-    def hold(text):
-        held.append(text)
-        return f"\x00{len(held) - 1}\x00"
-
-    def quoted(m):
-        text = m[0][1:-1]
-        if m[0][0] == "'":
-            return hold(m[0])
-        if text.lower() in db.names or text.lower() in db.cols or m[0][0] == "`":
-            return text if ident(text) == text else hold(ident(text))
-        return hold(lit(text) if has(r"(=|<|>|like|,|\()\s*$", query[:m.start()]) else m[0])
-
-    def block(text):
-        while m := has(r"\(\s*select\b", text):
-            depth = 0
-            for end in range(m.start(), len(text)):
-                depth += (text[end] == "(") - (text[end] == ")")
-                if not depth:
-                    break
-            text = text[:m.start()] + hold(f"({block(text[m.start() + 1:end])})") + text[end + 1:]
-        return " ".join(core(p.strip()) for p in re.split(r"(?i)\b(union all|union|intersect|except)\b", text))
-
-    def core(text):
-        if not (m := has(r"^select (.*?) from (.*?)((?: (?:where|group by|order by|having|limit)\b.*)?)$", text)):
-            return text
-        head, source, tail = relink(db, *m.groups(), held) if rejoin else m.groups()
-        for count, label in re.findall(r"(?i)(count\([^()]*\)) as (\w+)", head):
-            tail = re.sub(rf"(?i)(order by|having) {label}\b", lambda m: f"{m[1]} {count}", tail)
-        two = has(r"^ where (\S+) ?([<>=]+) ?(\S+) (and|or) \1 ?([<>=]+) ?(\S+)$", tail)
-        if two and not has(AGG, head) and (both or two[4].lower() == "and" and two[2] == two[5] == "="):
-            return " INTERSECT ".join(f"SELECT {head} FROM {source} WHERE {two[1]}{two[i]}{two[i+1]}" for i in (2, 5))
-        items = re.split(r",(?![^(]*\))", re.sub(r"(?i)^distinct ", "", head))
-        plain = [re.sub(r"(?i) as \S+", "", i).strip() for i in items if not has(AGG + r"|\*", i)]
-        by_count = has(r"order by count\(|having", tail) or has(AGG, head) and has(r"\b(each|per)\b", db.q)
-        if plain and by_count and not has("group by", tail):
-            tail = re.sub(r"(?i)(?= having| order by| limit|$)", lambda _: " GROUP BY " + ", ".join(plain), tail, count=1)
-        if len(items) > 1 and not has(r"order by \d|group by \d", tail):
-            head = ("DISTINCT " if has("^distinct ", head) else "") + ", ".join(arrange(db, items, tail))
-        return f"SELECT {head} FROM {source}{tail}"
-
-    text = block(" ".join(re.sub(STRING + r'|"[^"]*"|`[^`]*`', quoted, query).split()))
-    while "\x00" in text:
-        text = re.sub(r"\x00(\d+)\x00", lambda m: held[int(m[1])], text)
-
-    def stored(m):
-        low = m[3][1:-1].replace("''", "'").strip().lower()
-        found = [vs[low] for (_, c), vs in db.values.items() if c == m[1].lower() and low in vs]
-        return m[1] + m[2] + lit(found[0]) if found and m[3] not in map(lit, found) else m[0]
-    return re.sub(rf"(\w+)(\s*(?:=|!=|<>)\s*)({STRING})", stored, text)
-
-
-def arrange(db, items, tail):
-    """Put the selected columns in the order of the question, and drop a count that only ranks."""
-    items = [i.strip() for i in items]
-    if has("limit|having", tail) and not has(r"how many|(and|,) (the |its |their )?(\w+ )?(number|count)\b", db.q):
-        for item in [i for i in items[1:] if has(r"^count\(", i)]:
-            if not (alias := has(r" as (\w+)", item)) or not has(rf"\b{alias[1]}\b", tail):
-                items.remove(item)
-    spare = {"number", "code"} & set(db.words) - set(words(" ".join(items))) - ({"number"} if db.counted else set())
-    if not spare and not has(r"\b(ids?|identifiers?)\b|_id", db.q):
-        items = [i for i in items if not has(r"^[\w.]*_id$", i)] or items
-    if has("group by", tail) and has(r"^how many[^.?]*\b(each|per)\b[^.?]*[.?]?$", db.q):
-        return sorted(items, key=lambda i: bool(has(AGG, i)))
-    if cut := has(r"^(.{20,}?)\b(in \w+ (\w+ )?order|sorted|ordered)\b[^.?]*[.?]?$", db.q):  # drop a mere sort key
-        items = [i for i in items if i not in tail or set(words(i.split(".")[-1])) & set(words(cut[1])) - STOP
-                 or i == items[0]]
-    spots = []
+def tidy_select(db, p):
+    '''Drop the columns that were not asked for, and put the rest in the question's order.'''
+    q = sub(r',? (sorted|ordered|in \w+ order)\b.*', '', db.question.lower())
+    items = [i.strip() for i in re.split(r',(?![^()]*\))', p['SELECT'])]
+    if 'LIMIT' in p and has(AGG, p.get('ORDER BY', '')) or 'HAVING' in p:
+        if not has(r'how many|count\b|(?:and|,|the|their) (?:the |total )*numbers? of', sub(r'(with|has|have|by) the', '', q)):
+            items = [i for i in items if not has(r'^count', i)] or items
+    plain = [i for i in items if re.fullmatch(REF, i)]
+    if not has(r'\bids?\b|_id|info|detail', q) and any(not i.endswith('id') for i in plain):
+        items = [i for i in items if not (i in plain and has(r'[._]id$', i))]
+    if not has(r'\b(and|each|per|every|along|well|together|their|its|corresponding|full)\b|info|detail|,|[.?] +\w', q):
+        rest, opening = ' '.join(p.get(k, '') for k in ('WHERE', 'HAVING', 'ORDER BY')), words(q)[:2]
+        items = [i for i in items if i not in rest or set(words(i.split('.')[-1])) & set(opening)] or items
+        items = [i for i in items if i not in plain or 'name' in i or db.said(i.split('.')[1])] or items
+    places = []
     for item in items:
-        agg, name = has(AGG, item), re.sub(r"(?i) as .*|\w+\.", "", item)
-        keys = words(db.names.get(name.lower(), name))
-        found = has(rf"\b({AGGREGATES[agg[1].lower()] if agg else re.escape(' '.join(keys))})", " ".join(db.words))
-        if not found and not agg and keys:
-            found = has(rf"\b{keys[-1]}\b", " ".join(db.words))
-        spots.append(found.start() if found else None)
-    if None in spots or len(set(spots)) < len(spots) or has(r"\b(each|per)\b|[.?] \w", db.q):
-        return items
-    return [item for _, item in sorted(zip(spots, items))]
+        call, ref = has(r'^(count|sum|avg|min|max)\s*\(', item), re.fullmatch(REF, item)
+        own = ref and [w for w in words(ref[2]) if not any(w in words(o.split('.')[-1]) for o in items if o != item)]
+        own = own and ([w for w in own if w not in words(ref[1])] or own)
+        m = has(CUES[call[1].lower()], q) if call else own and has(r'\b(?:%s)' % '|'.join(w.rstrip('y') or w for w in own), q)
+        places.append(m.start() if m else None)
+    if None not in places and not (has(r'.\b(each|per|every)\b', q) and plain and len(plain) < len(items)):
+        items = [i for _, i in sorted(zip(places, items), key=lambda x: x[0])]
+    p['SELECT'] = ', '.join(items)
 
 
-def relink(db, head, source, tail, held):
-    """Give each column the table that holds it, and rebuild the joins from the foreign keys."""
-    pairs = re.findall(r"(?:^|join |, ?)(\w+)(?: as)?(?: (?!on\b|join\b|inner\b|left\b)(\w+))?", source.lower())
-    listed = [t for t, _ in pairs if t in db.cols]
-    if "\x00" in source or len(set(listed)) < len(listed) or has("left ", source) and has("is null", tail):
-        return head, source, tail
-    aliases = {**{t: t for t in db.cols}, **{a: t for t, a in pairs if a and t in db.cols}}
-    labels, needed = re.findall(r" as (\w+)", head.lower()), []
+def fix_block(db, block, texts, outer, top):
+    '''Repair one SELECT: owners of columns, values, joins and grouping. Leaves alone what it cannot read.'''
+    bits = re.split(r'\b(%s)\b' % '|'.join(CLAUSES), block, flags=re.I)
+    p = {k.upper(): v.strip() for k, v in zip(bits[1::2], bits[2::2])}
+    source = p.pop('FROM', '')
+    found = re.findall(r'(?:^|\bjoin |, ?)(\w+)(?: as)?(?: (?!(?:on|join|inner|left|using)\b)(\w+))?', source)
+    tables = [t for t, _ in found if t in db.cols]
+    if not tables or not p.get('SELECT') or '@' in source or len(set(tables)) < len(tables):
+        return block
+    alias = {**{t: t for t in db.cols}, **outer, **{a: t for t, a in found if a}}
+    foreign = {a for a in outer if not top and not any(a in f for f in found)}
+    distinct = 'DISTINCT ' if p['SELECT'].startswith('distinct ') else ''
+    p['SELECT'] = p['SELECT'][len(distinct):]
+    for expr, name in re.findall(r'(\w+ ?\([^()]*\)|[\w.]+) as (\w+)(?= ?,|$)', p['SELECT']):
+        p['SELECT'] = sub(rf' as {name}(?= ?,|$)', '', p['SELECT'])
+        for k in {'ORDER BY', 'HAVING', 'GROUP BY'} & set(p):
+            p[k] = sub(rf'(?<![.(\w]){name}\b(?![.(])', lambda m: expr, p[k])
+    need = []
 
-    def column(m):
-        prefix, name, table = m[1], m[3].lower(), aliases.get((m[2] or "").lower())
-        if prefix or name in KEYWORDS or not m[2] and name in labels and name not in db.names:
+    def resolve(m):
+        t, c = alias.get(m[1]), m[2]
+        owners = [u for u in [t, *tables, *sorted(db.cols, key=lambda u: -db.said(u))] if c in db.cols.get(u, ())]
+        here = [t] if t in db.cols else tables
+        if (not owners and (m[1] or '_' in c)) or (c in ('id', 'name') and not set(owners) & set(tables)):
+            near = [(u, d) for u in here for d in db.cols[u] if (d == db.key[u] if c == 'id' else d.endswith('_' + c))
+                    or d.replace('_', '') == c.replace('_', '') or c.endswith('_' + d) or c in (d + '_name', 'name' * (d == u))]
+            if near and not (owners and db.said(owners[0]) == 1):
+                u, c = max(near, key=lambda x: db.said(x[1]))
+                owners = [u]
+        if not owners:
             return m[0]
-        if name[0] == "\x00":
-            name = held[int(name[1:-1])].strip("`").lower()
-            if name not in db.names:
-                return m[0]
-        if name not in db.names:
-            pool = [(t, c) for t in ([table] if table else listed) + list(db.cols) for c in db.cols[t]]
-            like = lambda p: max(difflib.SequenceMatcher(None, name, n).ratio() for n in (p[1], "_".join(p)))
-            best = max(pool, key=lambda p: like(p) + .1 * (p[0] == table) + .3 * p[1].endswith("_" + name))
-            if like(best) < .8 and not best[1].endswith("_" + name):
-                return m[0]
-            table, name = best
-        owners = [t for t in db.cols if name in db.cols[t]]
-        value = re.match(r"\s*(?:=|!=|<>)\s*\x00(\d+)\x00", m.string[m.end():])
-        places = db.mentions.get(held[int(value[1])][1:-1].strip().lower(), []) if value else []
-        if places and (table, name) not in places and (table or all(c != name for _, c in places)):
-            table, name = max(places, key=lambda p: (p[1] == name, p[0] in listed, db.fit(p[1])))
-        elif table not in owners:
-            owners = [t for t in owners if has(rf"\b{re.escape(name)}s? of (the |all )?{t}s?\b", db.q)] or owners
-            table = min(owners, key=lambda t: (t not in listed, len(db.path(listed, t) or []), -db.fit(t)))
-        needed.append(table)
-        return f"{ident(table)}.{ident(db.names[name])}"
+        if m[1] not in foreign:
+            need.append(owners[0])
+        return f'{owners[0]}.{c}'
 
-    pattern = r"(?i)(\bas )?(?<![\w\x00])(?:([a-z_]\w*)\.)?([a-z_]\w*\b|\x00\d+\x00)(?!\s*[(.])"
-    new_head, new_tail = re.sub(pattern, column, head), re.sub(pattern, column, tail)
-    needed += [t for t in listed if db.named(t)]
-    if len(set(needed)) == 1 and has(r"count\(\*", head + tail) and has(r"group by \S*(id|name)\b", tail):
-        needed += listed[:2]
-    if has(r"count\(", tail) or has(r"count\(", head) and len(db.counted) == 1:
-        needed += db.counted[-1:]
-    if not (needed := needed or listed):
-        return head, source, tail
-    joined, new_source = needed[:1], ident(needed[0])
-    for table in needed:
-        if (steps := db.path(joined, table)) is None:
-            return head, source, tail
-        for there, condition in steps:
-            joined.append(there)
-            pair = {s.split(".")[0] for s in condition.split(" = ")}
-            for a, x, b, y in db.keys:  # of several keys between two tables, keep the one that was written
-                if {a, b} == pair and has(rf"\b{x}\b", source):
-                    condition = f"{a}.{x} = {b}.{y}"
-            new_source += f" JOIN {ident(there)} ON {condition}"
-    return new_head, new_source, new_tail
+    def value(m):
+        t, c, low = m[1], m[2], texts[int(m[4])].strip().lower()
+        if low not in db.values.get((t, c), ()) and low in db.named:
+            t, c = min(db.named[low], key=lambda place: (place[0] not in tables, -db.said(place[1])))
+            need.append(t)
+        texts[int(m[4])] = db.values.get((t, c), {}).get(low, texts[int(m[4])])
+        return f'{t}.{c} {m[3]} #{m[4]}#'
+
+    p = {k: sub(r'\b(?:(\w+)\.)?([a-z_]\w*)\b(?! ?[(.])', resolve, v) for k, v in p.items()}
+    if 'WHERE' in p:
+        p['WHERE'] = sub(REF + r' ?(=|!=|<>) ?#(\d+)#', value, p['WHERE'])
+        p['WHERE'] = sub(r'(?<=[<>=]) ?((?:avg|min|max)\((\w+)\.\w+\))', r' (SELECT \1 FROM \2)', p['WHERE'])
+        if has(r'^\(?count\([^()]*\) ?([<>=]+|between \d+ and) ?\d+\)?$', p['WHERE']):
+            p['HAVING'] = p.pop('WHERE')
+    if len({*tables, *need}) == 1 and 'count(' in p.get('ORDER BY', '') + p.get('HAVING', ''):
+        if has(rf'\.{db.key[tables[0]]}\b|\.name$', p.get('GROUP BY', p['SELECT'])):
+            need += sorted((k[0] for k in db.links if k[2] == tables[0] and db.said(k[0]) >= .5), key=db.said)[-1:]
+    pairs = [{(alias.get(a), x), (alias.get(b), y)} for a, x, b, y in re.findall(REF + ' ?= ?' + REF, source)]
+    keys = [{k[:2], k[2:]} for k in db.links]
+    sound = len(pairs) >= len(tables) - 1 and all(k in keys and {t for t, _ in k} <= set(tables) for k in pairs)
+    wanted = need + [t for t in tables if db.said(t) > .5 or not need or 'count(*' in ' '.join(p.values())]
+    source = sub(r'\b(\w+)\.', lambda m: f'{alias.get(m[1], m[1])}.', source)
+    for t, a in found:
+        source = sub(rf'\b{t}( as)? {a}\b', t, source) if a else source
+    if not sound or set(wanted) != set(tables):
+        joined, rebuilt = wanted[:1], wanted[0]
+        for t in wanted:
+            for u, on in db.path(joined, t) or []:
+                joined.append(u)
+                rebuilt += ' LEFT' * p.get('WHERE', '').endswith('id is null') + f' JOIN {u} ON {on}'
+        if set(wanted) <= set(joined) and '#' not in source:
+            source = rebuilt
+    plain = [m[0] for i in p['SELECT'].split(',') if (m := re.fullmatch(REF, i.strip()))]
+    if 'GROUP BY' not in p and plain:
+        if 'ORDER BY' in p:
+            p['ORDER BY'] = sub(r'\b(?:min|max)\(([^()]*)\)', r'\1', p['ORDER BY'])
+        if 'HAVING' in p or has(AGG, p.get('ORDER BY', '')) or has(r'\b(count|sum|avg)\(', p['SELECT']):
+            p['GROUP BY'] = ', '.join(plain)
+    if top == 'only':
+        tidy_select(db, p)
+    p.update({'FROM': source, 'SELECT': distinct + p['SELECT']})
+    where, sides = p.get('WHERE', ''), [p]
+    where = sub(r'^(\S+) in \(([#\d]+), ?([#\d]+)\)$', r'\1 = \2 or \1 = \3', where)
+    two = re.fullmatch(r'((\S+) ([<>=]+) (\S+)) (and|or) (\2 ([<>=]+) (\S+))', where)
+    if two and top == 'only' and plain and not has(AGG, p['SELECT']) and 'ORDER BY' not in p:
+        bounds = {two[i][0]: int(two[i + 1]) for i in (3, 7) if two[i + 1].isdigit()}
+        never = two[3] == two[7] == '=' or {'<', '>'} <= set(bounds) and bounds['<'] <= bounds['>']
+        if never and (has(r'\bboth\b|and also', db.question) or two[5] == 'and' and not has(r'\bor\b', db.question)):
+            sides = [{**{k: p[k] for k in ('SELECT', 'FROM')}, 'WHERE': two[i]} for i in (1, 6)]
+    return ' INTERSECT '.join(' '.join(f'{k} {s[k]}' for k in CLAUSES if k in s) for s in sides)
 
 
-def recount(db, draft):
-    """Keep a draft's columns, and write the ranking or threshold by count that the question spells out."""
-    head, noun = has(r"^select\s(.*?)\sfrom\s+(\w+)", draft), re.escape("".join(db.counted[-1:])[:4])
-    bound = has(rf"(more than|fewer than|less than|at least|at most) (\d+|one|two|three) {noun}", db.q)
-    rank = has(rf"(most|fewest|least|\w+est(?= number))( number of| \w+ used \w+)? {noun}", db.q)
-    if not (head and noun and (bound or rank)) or has(NEGATION, db.q) or has(r"\(|\*", head[1].split(",")[0]):
-        return draft
-    if bound:
-        sign = {"more than": ">", "at least": ">=", "at most": "<="}.get(bound[1].lower(), "<")
-        tail = f"HAVING COUNT(*) {sign} {dict(one=1, two=2, three=3).get(bound[2].lower(), bound[2])}"
-    else:
-        tail = f"ORDER BY COUNT(*) {'ASC' if has('few|least|small|low', rank[1]) else 'DESC'} LIMIT 1"
-    return mend(db, f"SELECT {head[1]} FROM {head[2]} {tail}", True)
+def repair(db, query, deep=True):
+    '''Hide strings as #n# and subqueries as @n@, repair each block, and put them back.'''
+    texts, inner = [], []
+
+    def hide(m):
+        body = m[0][1:-1]
+        if m[0][0] != "'" and (m[0][0] == '`' or not has(r'(=|<>|like) *$', query[:m.start()]) or query[m.end():][:1] == '.'):
+            if body.lower() not in db.named or body.lower() in db.real:
+                return safe(body)
+        texts.append(body.replace("''", "'"))
+        return f'#{len(texts) - 1}#'
+
+    def fix(text, top):
+        while m := re.search(r'\( ?select\b', text):
+            closes = (i for i in range(m.end(), len(text)) if text.count(')', m.end(), i + 1) > text.count('(', m.end(), i))
+            end = next(closes, len(text))
+            inner.append(fix(text[m.start() + 1:end].strip(), False))
+            text = f'{text[:m.start()]}(@{len(inner) - 1}@){text[end + 1:]}'
+        parts = re.split(r' (union all|union|intersect|except) ', text)
+        parts[::2] = [fix_block(db, b, texts, outer, top and ('only' if len(parts) == 1 else 'part')) for b in parts[::2]]
+        return ' '.join(parts)
+
+    text = sub(r"'(?:''|[^'])*'|\"[^\"]*\"|`[^`]*`", hide, query)
+    text = ' '.join(sub(r'--[^\n]*', '', text).lower().split()).replace(' ilike ', ' like ')
+    text = sub(r'^select (\w+\(\S+\)) (from [^;]*); select (\w+\(\S+\)) from .*', r'select \1, \3 \2', text).split(';')[0].strip()
+    outer = {a: t for t, a in re.findall(r'(?:from|join) (\w+)(?=(?: as)? (\w+))', text) if t in db.cols}
+    text = fix(sub(r' = \( ?select ', ' in (select ', text), True) if deep and text.startswith('select') else text
+    for i in reversed(range(len(inner))):
+        text = text.replace(f'@{i}@', inner[i])
+    text = sub(r'\w+', lambda m: f'`{db.real[m[0]]}`' if db.real.get(m[0], m[0]).lower() != m[0].lower() else m[0], text)
+    return sub(r'#(\d+)#', lambda m: "'" + texts[int(m[1])].replace("'", "''") + "'", text)
 
 
 def doubts(db, query, result):
-    """Weighted signs that a query does not answer the question."""
-    if result.error:
-        return {"error": 100}
-    q, bare = db.q, re.sub(STRING, "''", query)
-    head, body = re.split(r"(?i)\bfrom\b", bare)[0], re.sub(r"(?i)\bon \S+ = \S+|\bas \w+", "", bare)
-    used = set(re.findall(r"\w+", body.lower()))
-    shown = [c for c in re.findall(r"\w+", re.sub(r"count\(.*?\)|\bas \w+|\w+\.", "", head.lower())) if c in db.names]
-    strings = [s[1:-1].strip("% ").lower() for s in re.findall(STRING, query)]
-    covered = {w for n in [*db.names, *db.cols] if n in used or ident(n) != n and n in body.lower()
-               for w in words(db.names.get(n, n))} | {w for t in db.cols for w in words(t)} | set(words(str(strings)))
-    missed = {w for c in db.names if db.fit(c) == 1 for w in words(db.names[c]) if w in db.words} - covered
-    tables = set(re.findall(r"(?:from|join)\s+(\w+)", bare.lower())) & set(db.cols)
-    numbers, top = set(re.findall(NUMBER, q)), has(TOP, re.sub(r"(?i)at (least|most)", "", q))
-    counting = has(r"^(how many|count|(what is|find|show|give|return)( me)? the (total )?number of)", q)
-    found = {
-        "empty": 2 * all(v in (None, 0, "") for row in result.rows for v in row),
-        "value left out": 2 * sum(v not in query.lower() for v in db.mentions),
-        "number left out": 1.5 * sum(n not in query and n != "1" for n in numbers),
-        "number made up": 1.5 * len(set(re.findall(NUMBER, bare)) - numbers - {"0", "1"})
-        * (not has(r"\b(two|three|four|five|six|ten|twice)\b", q)),
-        "text made up": sum(s not in q.lower() and s[:4] not in q.lower() for s in strings),
-        "column left out": len(missed - {"number", "of", "average", "highest", "lowest", "total", "count"}),
-        "extra column": sum(db.fit(c) == 0 and not has("name|title", c) for c in shown) + .5 * (" *" in head),
-        "negation": 2 * (bool(has(NEGATION, q)) != bool(has(r"\bnot\b|except|!=|<>|is null|= 0", bare))),
-        "no extreme": 2 * bool(top and not has(r"limit|max\(|min\(", bare) and not has("order|sort", q)),
-        "stray limit": 1.5 * bool(has("limit", bare) and not top and not has("first|last|max|min|predomin", q)),
-        "no count": 2 * bool(counting and not has(r"count\(|sum\(", head) and not any(db.fit(c) for c in shown)),
-        "one count wanted": 1.5 * bool(counting and not has(r"each|per\b|every| by | and ", q)
-                                       and (len(result.rows) > 1 or len(result.columns) > 1)),
-        "stray aggregate": sum(not has(AGGREGATES[a.lower()], q) for a in re.findall("(?i)" + AGG, head)),
-        "aggregate left out": sum(bool(has(rf"\b{w}\b", q)) and not has(rf"{a}\s*\(|limit", bare)
-                                  for a, w in (("avg", "average"), ("max", "maximum"), ("min", "minimum"))) * 1.5,
-        "no groups": bool(has(r"\beach\b", q) and has(AGG, head) and not has("group by", bare)),
-        "stray groups": bool(has("group by", bare) and has(AGG, head) and not shown and not has("each|per", q)),
-        "loose column": bool(shown and has(r"count\(", head) and not has(r"group by|sum\(|avg\(|max\(|min\(", bare)),
-        "table not asked for": .5 * sum(not db.named(t) and not any(p[0] == t for ps in db.mentions.values() for p in ps)
-                                        and not any(c in used and db.fit(c) >= .5 for c in db.cols[t])
-                                        for t in tables if len(tables) > 1),
-        "no threshold": any(has(rf"(than|least|most) \w+ {t[:5]}", q) for t in db.counted) and not has("count", bare),
-        "wrong thing counted": any(t not in tables for t in db.counted),
-        "wrong thing named": any(has(rf"names? of (the |all )?{t}s?\b", q) and t not in tables for t in db.cols),
-        "long": .5 * max(0, bare.lower().count("select") - 2),
-        "both": bool(has(r"\bboth\b", q) and not has("intersect|having", bare)),
-        "not ranked by count": bool(has(r"most (common|frequent)|fewest|(est|most|least) number of", q)
-                                    and not has(r"count\(", bare)),
+    '''The ways in which a query that runs does not fit the question.'''
+    q, s = db.question.lower(), query.lower()
+    head = s.split(' from ')[0]
+    literals, numbers = [v.strip('% ') for v in re.findall(r"'([^']*)'", s)], set(re.findall(r'\b\d+\b', q))
+    spelled, schema_words = {str(i) for i, w in enumerate(NUMBERS) if w in db.words}, words(' '.join(db.real))
+    used = set(words(s)) | {w for t in db.cols if t in s for w in words(t)}
+    checks = {
+        'empty': 2 * (not any(v not in (None, '', 0) for r in result.rows for v in r)),
+        'value left out': 2 * any(v not in s for v in db.named),
+        'value made up': any(len(v) > 1 and v[:4] not in q for v in literals),
+        'number left out': 2 * any(n not in s for n in numbers - {'1'}),
+        'number made up': bool(set(re.findall(r'[<>=] ?(\d+)\b', s)) - numbers - spelled - {'0', '1'}),
+        'negation': 2 * (bool(has(NEGATION, q)) != bool(has(r'\bnot\b(?! null)|except|!=|<>|is null|= 0', s))),
+        'negated join': has(NEGATION, q) and has(r' join .*(!=|<>)', s) and not has(r'not in|except|not exists', s),
+        'no count': has(r'^(how many|count\b)|(the|total) number of', q) and not has(r'count\(|sum\(|num', s),
+        'count not shown': has(r'how many|^count\b', q) and not has(AGG, head),
+        'count not asked': 'count(' in head and not has(CUES['count'] + '|number|amount|frequen', q),
+        'average': bool(has(CUES['avg'], q)) != bool(has(r'avg\(|average', s)),
+        'sum not asked': 'sum(' in head and not has(CUES['sum'] + '|how m|number|amount', q),
+        'extreme': bool(has(TOP, sub(r'(first|last) (and last )?name', '', q))) != bool(has(r'limit|max\(|min\(', s)),
+        'no grouping': has(r'\b(each|per)\b', q) and has(AGG, head) and 'group by' not in s,
+        'idle grouping': 'group by' in s and has(r'^select ' + AGG + r'[^,]*$', head) and not has(r'each|per\b|every|by', q),
+        'most common': has(r'most (common|frequent|popular)|st number|fewest', q) and 'count(' not in s
+        and not any(db.said(c) >= .5 and has('num|year', c) for c in re.findall(r'order by \w+\.(\w+)', s)),
+        'no comparison': has(r'\b(more|\w+er|less) than|at (least|most)|or more', q) and not has('[<>]|between', s),
+        'top n': has(r'top (three|five|[2-9])|the (two|three|five|[2-9]) \w+st\b', q) and not has('order by.*limit [2-9]', s),
+        'idle having': ' having ' in s and not has(r'than|least|most|more|both|only|exact|between|over|above', q),
+        'idle filter': has(r'where.* and ', s) and ' between ' not in s and .3,
+        'direction': has(r'fewest|(?<!at )least|lowest|smallest|earliest', q) and has(r'desc limit', s)
+        or has(r'(?<!at )most|highest|largest|greatest', q) and has(r'(?<!desc) limit', s),
+        'age direction': has('oldest', q) and has(r'min\(\S*\bage\)|\bage( asc)? limit', s) and not has('youngest|min', q)
+        or has('youngest', q) and has(r'max\(\S*\bage\)|\bage desc limit', s) and not has('oldest|max', q),
+        'max and min': has(r'\bmax', q) and has(r'\bmin', q) and not (has(r'max\(', s) and has(r'min\(', s)),
+        'both': has(r'\bboth\b', q) and not has(r'intersect|having|\(select.*\(select', s),
+        'one column': has(r'^(?:(?!\b(?:of|with|that|who|in|for|have|are there)\b).)* and ', q) and ',' not in head,
+        'only an id': has(r'^select (distinct )?\S*_id$', head) and not has(r'\bids?\b|_id', q),
+        'other table': .5 * any(has('^name$|_id$', c) and not db.said(t) for t, c in re.findall(REF, head)),
+        'winding': .3 * max(0, s.count('select ') - 2) + .1 * ('(select' in s and not has(r'not in|avg\(', s)),
+        'distinct': has(r'(many|number of) (different|distinct|unique)', q) and not has(r'distinct|group by', s),
+        'star': has(r'select (distinct )?(\w+\.)?\*', head) and not has('info|detail|everything', q),
+        'column not asked': .5 * sum(not db.said(c) and 'name' not in c for _, c in re.findall(REF, sub(r'count\(.*?\)', '', head))),
+        'column left out': .5 * sum(w in schema_words and w not in used for w in set(db.words) - {'number', 'average'}),
     }
-    return {k: v for k, v in found.items() if v}
+    return {k: v if isinstance(v, (int, float)) else 1 for k, v in checks.items() if v}
 
 
-def prompt(db, examples, turn):
-    shots = [(q, a) for cue, q, a in SHOTS if has(cue, db.q)][:4 if turn % 4 < 2 else 2][::-1]
-    pairs = [(f"{DEMO}\n\n" * (i == 0) + f"Question: {q}", a) for i, (q, a) in enumerate(shots)]
-    schema = db.describe(narrow=turn % 2 == 0 and turn != 6) + "\n\n"
-    if examples and turn % 3 != 1:
-        for e in examples[::-1]:
-            pairs.append((f"{schema}Question: {e.prompt}", " ".join(e.answer.split())))
-            schema = ""
-    messages = [{"role": r, "content": c} for pair in pairs for r, c in zip(("user", "assistant"), pair)]
-    return messages + [{"role": "user", "content": f"{schema}Question: {db.q}"}]
+def prompt(db, solved, turn):
+    asked = set(db.words)
+    weight = {w: 1 / sum(w in words(q) for q, _ in SHOTS) for q, _ in SHOTS for w in words(q) if w not in words(TOY)}
+    ranked = sorted(SHOTS, key=lambda x: -sum(weight.get(w, 0) for w in asked & set(words(x[0]))))
+    shots = ranked[:4] if turn % 2 == 0 else ranked[:2] + [ranked[3 + turn]]
+    pairs = [(f'Question: {q}', 'SELECT ' + a) for q, a in reversed(shots)]
+    pairs[0] = (f'{TOY}\n\n{pairs[0][0]}', pairs[0][1])
+    own = [(f'Question: {e.prompt}', ' '.join(e.answer.split())) for e in reversed(solved)] if turn % 3 != 1 else []
+    own.append((f'Question: {db.question}', None))
+    own[0] = (f'{db.text(turn % 2 == 1)}\n\n{own[0][0]}', own[0][1])
+    return [{'role': r, 'content': c} for pair in pairs + own for r, c in zip(('user', 'assistant'), pair) if c]
 
 
 def solve(task, ctx):
     db = Database(ctx, task.prompt)
-    examples = [e for e in ctx.examples(6) if e.similarity > .3 and not ctx.sql(e.answer, max_rows=1).error][:3]
-    groups, spent = {}, 0  # result -> [(doubt, turn, query)]
-    for turn in range(8):
-        if turn == 2:
-            reply = ctx.llm(f"{ctx.schema()}\n\nQuestion: {task.prompt}", system=SYSTEM)
-        else:
-            reply = ctx.llm(prompt(db, examples, turn), system=SYSTEM, temperature=.7 if turn > 2 else None)
-        found = has(r"\b(with \w+ as|select)\b.*?(?=;|```|$)", draft := ctx.extract_code(reply).replace("\x00", ""))
-        draft, options, start = found[0] if found else draft, [], time.time()
-        for query in dict.fromkeys([mend(db, draft, True), mend(db, draft, False), draft, recount(db, draft)]):
-            result = ctx.sql(query)
-            signs = doubts(db, query, result)
-            options.append((sum(signs.values()), len(options), query, result, signs))
-            if not signs or time.time() - start > 5:
+    solved = [e for e in ctx.examples(4) if e.similarity > .4 and ctx.sql(e.answer, max_rows=1).error is None][:2]
+    groups, query, spent = {}, '', 0
+    for turn in range(CALLS):
+        reply = ctx.extract_code(ctx.llm(prompt(db, solved, turn), system=SYSTEM, max_tokens=140,
+                                         temperature=0 if turn < 2 else .7))
+        start = has(r'\bselect\b|\bwith \w+ as', reply)
+        for deep in (True, False):
+            query = repair(db, reply[start.start():] if start else reply, deep)
+            began, result = time.time(), ctx.sql(query, max_rows=2000)
+            spent += time.time() - began
+            if result.error is None:
+                ctx.log(f'{query} -> {(found := doubts(db, query, result))}')
+                groups.setdefault(frozenset(map(tuple, result.rows)), []).append((sum(found.values()), turn, query))
                 break
-        doubt, _, query, result, signs = min(options)
-        spent += time.time() - start
-        groups.setdefault(frozenset(map(repr, result.rows)) if doubt < 100 else None, []).append((doubt, turn, query))
-        best = min(groups.values(), key=lambda g: (min(g)[0] - .3 * min(len(g), 4), min(g)[1]))
-        if spent > 45 or min(best)[0] == 0 and (len(best) > 1 or turn >= 3) or len(best) > 3 and min(best)[0] <= 1:
+        if spent > 40 or any(min(g)[0] == 0 or len(g) >= 2 and min(g)[0] < .6 for g in groups.values()):
             break
-    return min(best)[2]
+    return min(min(groups.values(), key=lambda g: min(g)[0] - .4 * len(g) ** .7))[2] if groups else query
