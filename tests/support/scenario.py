@@ -126,7 +126,7 @@ class Scenario:
     def batch_path(self, link: Link) -> float:
         """The longest chain of waits in a batch."""
         if self.search == "cases":
-            return _path_by_cases(link.partition)
+            return _path_by_cases(link.partition, self.turns)
         rulings = link.partition.one(tables.VERDICTS).rulings
         is_reversed = any(len(ruling.transcripts) > 1 for ruling in rulings)
         source = link.partition.store.harnesses.get(link.commit.incoming)
@@ -151,7 +151,7 @@ class Scenario:
         return calls * CALL_SECONDS + (self.rounds + 1) * AGENT_SECONDS
 
 
-def _path_by_cases(partition: Partition) -> float:
+def _path_by_cases(partition: Partition, turns: int) -> float:
     """The review; each round's proposers, solves and rulings; and each lap of the race.
 
     What a batch had to do is read from its tables, and no time is. The solves of earlier failures
@@ -171,12 +171,15 @@ def _path_by_cases(partition: Partition) -> float:
     solves = partition.read(tables.CANDIDATE_TRACES)
     signals = partition.read(tables.CANDIDATE_SIGNALS)
     for number in sorted({child.round for child in children}):
-        harnesses = {child.harness for child in children if child.round == number}
+        of_round = [child for child in children if child.round == number]
+        harnesses = {child.harness for child in of_round}
+        # A draft that a gate objects to goes back to its proposer, for one more turn.
+        asked = max(sum(u.role == "proposer" for u in child.usage) for child in of_round)
         found = {(s.task_id, s.outcome) for s in signals if s.harness in harnesses}
         needs_ruling = any(outcome != FAILED for _, outcome in found - known)
         known |= found
         path += solving(solve for solve in solves if solve.harness in harnesses)
-        path += AGENT_SECONDS * (bool(number) + needs_ruling)
+        path += AGENT_SECONDS * (asked / turns + needs_ruling)
     if race := partition.one(tables.VERDICTS).recheck:
         ruled = {r.task_id for r in race.rulings if any(u.role == "judge" for u in r.usage)}
         for start in range(0, len(race.task_ids), LAP_TASKS):
