@@ -221,6 +221,19 @@ def test_a_draft_is_tried_on_tasks_that_its_proposer_makes_up(sort):
     assert {case.task_id for case in partition().read(CASES)} == {f"p{n}" for n in range(10)}
 
 
+def test_a_proposer_cannot_read_the_trace_of_a_task_that_it_is_not_shown(sort):
+    seen = []
+
+    def proposer(request):
+        seen.extend(tool_results(request)[-2:])
+        reading = [tool_call("read_trace", task_id=key) for key in ("p0", "p19")]
+        return submit(harness(100)) if seen else reading
+
+    sort(harness(0), proposer, tasks=20, search={"branches": 1, "batch_size": 20})
+    assert "[reply]" in seen[0]
+    assert "has not been run" in seen[1] and "p18" not in seen[1]
+
+
 def test_a_draft_that_is_too_long_can_be_tried_but_not_submitted(sort):
     seen, padding = [], "".join(f"\nunused_{n} = {n}" for n in range(30))
     turns = [

@@ -112,7 +112,7 @@ def _brief(job: Assignment, row: CandidateRow, bench: Workbench, rehearsal: Rehe
     tasks = {task.id: task for task in (*failing, *others)}
     told = setting(session, job.tasks[0])
     backgrounds = _backgrounds(session, list(tasks.values()), str(told["guide"]))
-    rehearsal.skip(*backgrounds)
+    rehearsal.excerpts.skip(*backgrounds)
     traced = failing[:TRACES_SHOWN] or others[:1] if search.evidence == "traces" else []
     cases = render(
         f"{PROMPTS}/cases.md",
@@ -124,7 +124,8 @@ def _brief(job: Assignment, row: CandidateRow, bench: Workbench, rehearsal: Rehe
         failing=failing,
         others=others,
         traces={
-            task.id: rehearsal.steps(job.parents[0].attempts[task.id].solve) for task in traced
+            task.id: rehearsal.excerpts.short(job.parents[0].attempts[task.id].solve)
+            for task in traced
         },
         tried=recall(session, job.batch).rejected,
         signals=search.evidence != "answers",

@@ -1,69 +1,30 @@
-"""A proposer's dry runs, and traces with nothing in them that it has read before."""
+"""A proposer's dry runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 
 from tthe.evolution.agents.probes import find_task
 from tthe.evolution.candidates import Candidate
 from tthe.evolution.casebook import Casebook, with_examples
 from tthe.evolution.observe import examine, read_trace, run_harness
+from tthe.evolution.propose.excerpts import Excerpts, said_in
 from tthe.evolution.propose.gates import most_lines
 from tthe.evolution.propose.workbench import Workbench
 from tthe.evolution.review.cases import new_case, overruled, place
 from tthe.evolution.standings import fails
 from tthe.harness.stored import put_harness
-from tthe.harness.trace import OK, Trace, content_text
+from tthe.harness.trace import OK
 from tthe.models.types import Usage
-from tthe.runs.rows import Case, Solve
+from tthe.runs.rows import Case
 from tthe.runs.session import Session
 from tthe.tasks.types import Task
 from tthe.util.concurrency import gather
 from tthe.util.templates import render
 from tthe.util.tools import Tool, ToolError
-from tthe.util.values import Json, head_and_tail, well_formed
+from tthe.util.values import Json, well_formed
 
-SHORT_TRACE = 1500
-LONG_TRACE = 6000
-WORTH_SKIPPING = 80
-TOOL_CALLS_IN_A_ROW = 3
 LENGTH_GATE = "stays_short"
 """A draft may be tried before it is cut to length."""
-
-
-def _without_examples(event: Json) -> Json:
-    """Examples that matter show in the prompts. The rest would use up tasks that are unseen."""
-    if event["kind"] != "tool" or event["name"] != "examples":
-        return event
-    nearness = [example["similarity"] for example in event["result"]]
-    return {**event, "result": f"{len(nearness)} examples; the nearest at {nearness[:3]}"}
-
-
-def _in_brief(events: Sequence[Json]) -> Iterator[Json]:
-    """A harness that reads much would leave no room in a trace for the solver's words."""
-    for kind, run in groupby(map(_without_examples, events), itemgetter("kind")):
-        alike = list(run)
-        if kind == "tool" and (skipped := len(alike) - TOOL_CALLS_IN_A_ROW) > 1:
-            yield {"kind": "log", "text": f"[{skipped} tool calls left out]"}
-            alike = alike[skipped:]
-        yield from alike
-
-
-def _without_prompt(event: Json) -> Json:
-    return event | {"system": "", "tools": [], "messages": []} if event["kind"] == "llm" else event
-
-
-def _said(trace: Trace) -> list[str]:
-    """The solver's replies and the harness's logs, each once."""
-    said = (
-        f"Reply: {content_text(event['reply'])}"
-        if event["kind"] == "llm"
-        else f"Log: {event['text']}"
-        for event in trace.events
-        if event["kind"] in ("llm", "log")
-    )
-    return list(dict.fromkeys(" ".join(text.split()) for text in said))
 
 
 class Rehearsal:
@@ -78,13 +39,14 @@ class Rehearsal:
     ) -> None:
         """`earlier` are further tasks to try, which are shown only if a draft fails them."""
         self.usage: list[Usage] = []
+        self.excerpts = Excerpts(session.store)
         self._session, self._bench, self._book, self._parent = session, bench, book, parent
         self._tasks = {task.id: task for task in (*tasks, *earlier)}
         self._earlier = earlier
         self._meant: dict[str, str] = {}
-        self._latest = {key: attempt.solve for key, attempt in parent.attempts.items()}
+        # The parent has also run on failures that are kept for the race.
+        self._latest = {task.id: parent.attempts[task.id].solve for task in tasks}
         self._left = session.experiment.search.tries
-        self._read: set[str] = set()
         self._warned = False
 
     def tools(self) -> list[Tool]:
@@ -169,7 +131,7 @@ class Rehearsal:
             "as_before": solve.status == OK and before and before.answer == solve.answer,
             "shown": examine(session, task, solve.answer).outcome.shown,
             "detail": "" if solve.status == OK else trace.detail,
-            "said": _said(trace),
+            "said": said_in(trace),
         }
 
     def _case(self, name: str) -> Case:
@@ -182,29 +144,4 @@ class Rehearsal:
         """The prompts, replies and logs of the latest run on a task, yours or the parent's."""
         if (solve := self._latest.get(str(task_id))) is None:
             raise ToolError(f"That task has not been run, only: {', '.join(self._latest)}.")
-        return self.steps(solve, LONG_TRACE)
-
-    def skip(self, *texts: str) -> None:
-        """The proposer has read these."""
-        self._read.update(line.strip() for text in texts for line in text.splitlines())
-
-    def steps(self, solve: Solve, limit: int = SHORT_TRACE) -> str:
-        """What the prompts were can be read from the code, so a short trace loses them first."""
-        trace = read_trace(self._session.store, solve.trace)
-        events = list(_in_brief(trace.events))
-        text = self._unread(trace, events)
-        if len(text) > limit == SHORT_TRACE:
-            text = self._unread(trace, list(map(_without_prompt, events)))
-        self.skip(text := head_and_tail(text, limit))
-        return text
-
-    def _unread(self, trace: Trace, events: list[Json]) -> str:
-        parts, steps = [], trace.model_copy(update={"events": events}).steps()
-        for known, run in groupby(steps.splitlines(), self._is_known):
-            text = "\n".join(lines := list(run))
-            skips = known and len(text) > WORTH_SKIPPING
-            parts.append(f"[... {len(lines)} lines as above]" if skips else text)
-        return "\n".join([*parts, trace.detail]).strip()
-
-    def _is_known(self, line: str) -> bool:
-        return line.strip() in self._read and not line.startswith(("## ", "[reply]"))
+        return self.excerpts.long(solve)
