@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.running import tthe
+from tthe.evolution.estimate import TRYING_TURNS
 
 SHORT_REPLIES = ["model.max_tokens=100", "model.agent_max_tokens=500"]
 PRICES = ["budget.prices.input=2", "budget.prices.output=10"]
@@ -37,12 +38,13 @@ def test_a_budget_stops_the_run_holds_across_resumes_and_loses_nothing(
     assert trial.sent().total() == unbroken.trial.sent().total()
 
 
-def test_a_dry_run_needs_no_key_and_covers_what_a_quick_run_uses(trial, unbroken, monkeypatch):
+def test_a_dry_run_needs_no_key_and_is_of_the_right_size(trial, unbroken, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     estimate = tthe("run", trial.path, "--dry-run")
 
     assert trial.server.requests == trial.files("experiments/*/*/*") == []
-    # Scripted proposers submit at once, so the demo's test holds the estimate to a real run.
-    assert tokens(unbroken.trial.server) <= estimate["tokens"]
+    # Scripted proposers submit in their first turn, try nothing, and mend all in the first batch.
+    actual = tokens(unbroken.trial.server)
+    assert actual <= estimate["tokens"] <= 3 * TRYING_TURNS * actual
     for role, used in unbroken.result["tokens"].items():
         assert used <= estimate["roles"][role]["input_tokens"], role
